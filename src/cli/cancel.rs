@@ -1,0 +1,43 @@
+use anyhow::Result;
+
+use super::shared::{self, Target};
+use crate::engine::select;
+use crate::error::Exit;
+use crate::report::{out, summary};
+use crate::store::Store;
+use crate::store::overview::Brief;
+use crate::sys::interrupt::CancelLine;
+
+/// Stop the commit run in progress, or the run of one repo or ref
+///
+/// The commit gets `error` and is not tried again; a rerun gives back the earlier verdict.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  local-ci cancel", mut_arg("repo", |arg| arg.help("A repo's name [default: any]")))]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let config = shared::load_config()?;
+        let store = Store::at(config.state());
+        let repo =
+            self.target.repo.as_deref().map(|name| store.named_repo(&config, name)).transpose()?;
+        let mut running = select::running(&store, repo.as_ref())?;
+        running.retain(|(folder, run)| {
+            self.target.reference.as_deref().is_none_or(|name| select::is_run_of(name, run))
+                && CancelLine::call(&folder.cancel_line())
+        });
+        if running.is_empty() {
+            out::say("nothing is running");
+        }
+        for (folder, _) in running {
+            folder.await_end()?;
+            if let Some(run) = folder.load()? {
+                out::say(summary::verdict_line(&run.repo, &Brief::of_run(&run)));
+            }
+        }
+        Ok(Exit::Ok)
+    }
+}

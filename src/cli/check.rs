@@ -1,0 +1,157 @@
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::shared;
+use crate::config::values::Span;
+use crate::engine::local::{Check, Checked};
+use crate::engine::{Engine, ReuseMode};
+use crate::error::{Exit, Problem};
+use crate::exec::Limits;
+use crate::exec::schedule::Overlap;
+use crate::model::{Policy, Step, Strictness, Summary};
+use crate::plan;
+use crate::report::narrator::{Detail, Narrator};
+use crate::report::{out, summary};
+
+/// Find this project's checks and run them on the working directory, fixers first
+///
+/// Findings are WARN and the exit code is 0, unless a --strict flag makes them FAIL. A broken
+/// set-up always fails. Nothing is posted.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  local-ci check --dry-run\n  local-ci check --strict --only lint frontend"
+)]
+pub struct Args {
+    /// The folders to scan [default: this one, and frontend, client, backend and app in it]
+    #[arg(value_name = "DIR")]
+    dirs: Vec<PathBuf>,
+    /// Print what would run, and execute nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Run no fixer
+    #[arg(long)]
+    no_fix: bool,
+    /// Skip Silverstripe's `sake dev/build`
+    #[arg(long)]
+    no_build: bool,
+    /// Make every finding a FAIL
+    #[arg(long)]
+    strict: bool,
+    /// Make a failed build step a FAIL
+    #[arg(long)]
+    strict_build: bool,
+    /// Make a linter's findings a FAIL
+    #[arg(long)]
+    strict_lint: bool,
+    /// Install dependencies even if they look up to date
+    #[arg(long)]
+    fresh_deps: bool,
+    /// Run Behat too
+    #[arg(long)]
+    with_behat: bool,
+    /// Run shellcheck even with no .shellcheckrc
+    #[arg(long)]
+    with_shellcheck: bool,
+    /// Run only this step and what it needs: a whole label, or a part such as `lint` or `JS`
+    #[arg(long, value_name = "LABEL")]
+    only: Vec<String>,
+    /// Stop at the first step that does not pass
+    #[arg(long)]
+    fail_fast: bool,
+    /// The limit for each step; 0 is none
+    #[arg(long, value_name = "DURATION", default_value = "1h")]
+    timeout: Span,
+    /// How many steps may run at once [default: lints beside each other and one test]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Skip any step that has passed on the same files, and not only those with `inputs`
+    #[arg(long, conflicts_with = "no_reuse")]
+    reuse: bool,
+    /// Run every step
+    #[arg(long)]
+    no_reuse: bool,
+    /// Wait until no commit is being checked on this machine, and hold it meanwhile
+    #[arg(long)]
+    wait: bool,
+    /// Show the output of steps that pass too
+    #[arg(long, short)]
+    verbose: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let config = shared::load_config()?;
+        let check = self.to_check()?;
+        if self.dry_run {
+            return self.show_plan(&check.plan(None)?, Policy::Advisory(check.strictness));
+        }
+        let narrator =
+            Narrator::new(&config, Detail::Steps { is_verbose: self.verbose }, self.json);
+        let engine = Engine::new(&config, &narrator, shared::is_posting_allowed())?;
+        let _machine = self.wait.then(|| engine.take_machine(true)).transpose()?;
+        let Checked { run, fixes } = engine.check(&check)?;
+        if self.json {
+            out::json(&summary::run_json(
+                &run,
+                &engine.store().repo(&run.repo).run(run.id),
+                &fixes,
+            ))?;
+        } else {
+            out::say(summary::of_check(&run, &fixes, !self.only.is_empty()).join("\n"));
+        }
+        Ok(Exit::ok_if(run.policy.summarise(&run.steps) != Summary::Fail && !run.was_cut_short()))
+    }
+
+    fn to_check(&self) -> Result<Check> {
+        let Self { no_fix, no_build, fresh_deps, with_behat, with_shellcheck, fail_fast, .. } =
+            *self;
+        Ok(Check {
+            root: std::env::current_dir()?,
+            dirs: self.dirs.iter().map(|dir| real_folder(dir)).collect::<Result<_, _>>()?,
+            options: plan::Options {
+                for_verdict: false,
+                no_fix,
+                no_build,
+                fresh_deps,
+                with_behat,
+                with_shellcheck,
+            },
+            only: self.only.clone(),
+            strictness: Strictness {
+                all: self.strict,
+                build: self.strict_build,
+                lint: self.strict_lint,
+            },
+            limits: Limits {
+                overlap: self.jobs.map_or(Overlap::ByKind, Overlap::Jobs),
+                timeout: None,
+                step_timeout: self.timeout.limit(),
+                fail_fast,
+            },
+            reuse: ReuseMode { everything: self.reuse, recalls: !self.no_reuse && !fresh_deps },
+        })
+    }
+
+    fn show_plan(&self, steps: &[Step], policy: Policy) -> Result<Exit> {
+        match steps {
+            _ if self.json => out::json(&summary::plan_json(steps))?,
+            [] => out::say("nothing to run"),
+            _ => out::say(summary::of_plan(steps, policy).join("\n")),
+        }
+        Ok(Exit::ok_if(!steps.iter().any(Step::is_broken_setup)))
+    }
+}
+
+fn real_folder(dir: &Path) -> Result<PathBuf, Problem> {
+    dir.canonicalize().ok().filter(|real| real.is_dir()).ok_or_else(|| {
+        Problem::refused(
+            format!("there is no folder {}", dir.display()),
+            "check its spelling, or name no folder",
+        )
+    })
+}

@@ -1,0 +1,18 @@
+use anyhow::{Result, bail};
+
+use crate::error::Exit;
+
+/// The push gate
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    #[allow(clippy::unused_self)]
+    pub fn run(self) -> Result<Exit> {
+        bail!("this command is not built yet")
+    }
+}
+
+pub fn main() -> Exit {
+    Exit::Red
+}

@@ -1,0 +1,14 @@
+use anyhow::{Result, bail};
+
+use crate::error::Exit;
+
+/// Print generated files
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    #[allow(clippy::unused_self)]
+    pub fn run(self) -> Result<Exit> {
+        bail!("this command is not built yet")
+    }
+}

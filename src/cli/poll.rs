@@ -1,0 +1,30 @@
+use anyhow::Result;
+
+use super::shared::{self, Posting};
+use crate::engine::{Engine, poll};
+use crate::error::Exit;
+use crate::report::narrator::{Detail, Narrator};
+
+/// Check each watched head that has no verdict; silent when there is none
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  local-ci poll --prs --limit 3")]
+pub struct Args {
+    /// Check open pull requests too, but never a fork's
+    #[arg(long)]
+    prs: bool,
+    /// Stop after this many checks
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(flatten)]
+    posting: Posting,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let config = shared::load_config()?;
+        config.require_file()?;
+        let narrator = Narrator::new(&config, Detail::Verdicts, false);
+        let engine = Engine::new(&config, &narrator, self.posting.is_on())?;
+        engine.poll(poll::Options { prs: self.prs, limit: self.limit }).map(Exit::ok_if)
+    }
+}

@@ -1,0 +1,62 @@
+use anyhow::Result;
+
+use super::shared::{self, Posting};
+use crate::engine::{Engine, Here, RunOptions};
+use crate::error::Exit;
+use crate::model::Standing;
+use crate::report::narrator::{Detail, Narrator};
+use crate::report::{out, summary};
+
+/// Check one commit now and post its verdict
+///
+/// With REPO, the commit is one of that configured repo's. Without, it is one of the current
+/// checkout's, and no config is needed: your uncommitted edits play no part.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  local-ci run app main --wait\n  local-ci run --commit HEAD~1")]
+pub struct Args {
+    /// A configured repo's name
+    repo: Option<String>,
+    /// A branch, tag or sha on its origin [default: its first branch]
+    #[arg(value_name = "REF")]
+    reference: Option<String>,
+    /// The commit of the current checkout to check [default: HEAD]
+    #[arg(long, value_name = "REV", conflicts_with = "repo")]
+    commit: Option<String>,
+    /// Run the same steps on the working directory, and post nothing
+    #[arg(long, conflicts_with_all = ["repo", "commit", "fresh"])]
+    no_clone: bool,
+    /// Start from a new clone, with no caches left by earlier runs
+    #[arg(long, conflicts_with = "repo")]
+    fresh: bool,
+    /// If another check is running, go next instead of exiting 75
+    #[arg(long)]
+    wait: bool,
+    /// Run every step, even one that has passed on the same files
+    #[arg(long)]
+    no_reuse: bool,
+    #[command(flatten)]
+    posting: Posting,
+    /// Print the run's record as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let config = shared::load_config()?;
+        let repo = self.repo.as_deref().map(|name| config.repo(name)).transpose()?;
+        let narrator = Narrator::new(&config, Detail::Run, self.json);
+        let engine = Engine::new(&config, &narrator, self.posting.is_on())?;
+        let options = RunOptions { wait: self.wait, fresh: self.fresh, no_reuse: self.no_reuse };
+        let here = || Here::find(&config, engine.store(), &std::env::current_dir()?);
+        let run = match repo {
+            Some(repo) => engine.run_ref(repo, self.reference.as_deref(), options)?,
+            None if self.no_clone => engine.run_no_clone(&here()?, options)?,
+            None => engine.run_here(here()?, self.commit.as_deref().unwrap_or("HEAD"), options)?,
+        };
+        if self.json {
+            out::json(&summary::run_json(&run, &engine.store().repo(&run.repo).run(run.id), &[]))?;
+        }
+        Ok(Exit::ok_if(run.standing() == Standing::Success))
+    }
+}

@@ -1,0 +1,45 @@
+use anyhow::Result;
+
+use super::shared::{self, Target};
+use crate::config::values::Span;
+use crate::engine::wait::Wait;
+use crate::error::Exit;
+use crate::model::State;
+use crate::report::narrator::{Detail, Narrator};
+use crate::report::{out, summary};
+use crate::store::overview::Brief;
+
+/// Block until the current head of a ref has a verdict; exit 0 if it is green, else 1
+///
+/// With REPO the head is origin's; inside a checkout with no REPO it is your HEAD. It starts no
+/// check itself. If time runs out it exits 75.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git push && ssh ci-host local-ci wait app main && ./deploy")]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// How long to wait; 0 is for ever
+    #[arg(long, value_name = "DURATION", default_value = "2h")]
+    timeout: Span,
+    /// Print the verdict as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let config = shared::load_config()?;
+        let (repo, reference) = (self.target.repo.as_deref(), self.target.reference.as_deref());
+        let wait = Wait { config: &config, repo, reference, timeout: self.timeout.limit() };
+        let (records, row) =
+            wait.until_verdict(&Narrator::new(&config, Detail::Verdicts, self.json))?;
+        let (is_green, run) = (row.state == State::Success, records.run_of(&row).ok().flatten());
+        let brief = Brief::of_row(row, run.as_ref());
+        if self.json {
+            out::json(&brief)?;
+        } else {
+            out::say(summary::verdict_line(&records.name, &brief));
+        }
+        Ok(Exit::ok_if(is_green))
+    }
+}

@@ -1,0 +1,191 @@
+//! One entry of `repos`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use globset::{Glob, GlobBuilder, GlobMatcher};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::values::{Env, Span, Text};
+use crate::model::Slug;
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Repo {
+    /// What commands call the repo, and the name of its folder of records.
+    pub name: RepoName,
+    /// `owner/repo`, or `host/owner/repo` on GitHub Enterprise.
+    #[schemars(with = "String")]
+    pub slug: Slug,
+    /// A checkout or worktree that nothing else edits. Default: a clone that local-ci makes and owns.
+    pub workdir: Option<PathBuf>,
+    /// The URL to fetch from. Default: the workdir's `origin`, else the slug's https address.
+    pub remote: Option<Text>,
+    /// Names or globs of the branches to watch. Default: origin's default branch.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub branches: Option<Branches>,
+    /// The command to run with `sh -c`. Default: the commit's own steps.
+    check: Option<Text>,
+    /// The limit for the whole check; 0 is none. Default: `1h`.
+    timeout: Option<Span>,
+    /// Tools that must be there before anything runs.
+    #[serde(default)]
+    pub requires: Vec<Requirement>,
+    /// Variables to set for every step.
+    #[serde(default)]
+    pub env: Env,
+    /// Withheld variables, such as `GH_TOKEN`, to let through.
+    #[serde(default)]
+    pub pass_env: Vec<String>,
+    /// The status context for this repo.
+    pub context: Option<Text>,
+    /// Poll pull requests even without `--prs`.
+    #[serde(default)]
+    pub prs: bool,
+    /// Bots to allow; on a public repo, the only logins whose pull requests are checked.
+    #[serde(default)]
+    pub pr_authors: Vec<String>,
+    /// How many steps may run at once. Default: 1.
+    pub jobs: Option<NonZeroUsize>,
+    /// Skip work that already passed on the same files. Leave it off if the check deploys.
+    #[serde(default)]
+    pub reuse: bool,
+    /// Post one more status for each step.
+    #[serde(default)]
+    pub step_statuses: bool,
+    /// A command to put before every step: a sandbox, or a cluster's launcher.
+    #[serde(default)]
+    pub wrapper: Vec<String>,
+}
+
+impl Repo {
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_hours(1);
+
+    pub fn name(&self) -> &str {
+        &self.name.0
+    }
+
+    pub fn check(&self) -> Option<&str> {
+        self.check.as_ref().map(|check| check.0.as_str())
+    }
+
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout.map_or(Some(Self::DEFAULT_TIMEOUT), Span::limit)
+    }
+
+    /// The branch that commands take when none is named; `None` is origin's default.
+    pub fn first_branch(&self) -> Option<&str> {
+        self.branches.as_ref()?.names().next()
+    }
+
+    /// What to hand to git as the remote.
+    pub fn remote(&self) -> String {
+        match (&self.remote, &self.workdir) {
+            (Some(url), _) => url.0.clone(),
+            (None, Some(_)) => "origin".to_owned(),
+            (None, None) => format!("{}.git", self.slug.web_url()),
+        }
+    }
+}
+
+/// Letters, digits, `-`, `_` and `.`, not starting with `.` or `-`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct RepoName(pub String);
+
+impl RepoName {
+    /// Longer, and a status has no room left to say more than where the log is.
+    const MAX_BYTES: usize = 64;
+
+    /// The valid name closest to `words`, with room for a suffix.
+    pub fn from_words(words: &str) -> Self {
+        let name = words.replace(|c| !Self::allows(c), "-");
+        let name = name.trim_start_matches(['.', '-']);
+        let name = &name[..name.floor_char_boundary(Self::MAX_BYTES - 16)];
+        Self(if name.is_empty() { "project" } else { name }.to_owned())
+    }
+
+    fn allows(c: char) -> bool {
+        (c.is_alphanumeric() && c <= '\u{ffff}') || "-_.".contains(c)
+    }
+}
+
+impl TryFrom<String> for RepoName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let fits = (1..=Self::MAX_BYTES).contains(&name.len());
+        if fits && name.chars().all(Self::allows) && !name.starts_with(['.', '-']) {
+            return Ok(Self(name));
+        }
+        Err(format!(
+            "`{name}` is no safe folder name; use up to {} letters, digits, `-`, `_` and `.`, as in `{}`",
+            Self::MAX_BYTES,
+            Self::from_words(&name).0,
+        ))
+    }
+}
+
+/// Branch names, or globs in which `*` stops at a `/` and `**` does not.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Branches(Vec<(String, Option<GlobMatcher>)>);
+
+impl Branches {
+    pub fn patterns(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(pattern, _)| pattern.as_str())
+    }
+
+    /// The entries that name one branch.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(_, glob)| glob.is_none()).map(|(name, _)| name.as_str())
+    }
+
+    /// The place in the list of the first entry that takes in `branch`.
+    pub fn rank(&self, branch: &str) -> Option<usize> {
+        self.0.iter().position(|(pattern, glob)| match glob {
+            Some(glob) => glob.is_match(branch),
+            None => pattern == branch,
+        })
+    }
+}
+
+impl TryFrom<Vec<String>> for Branches {
+    type Error = globset::Error;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
+        let compile = |pattern: String| {
+            // git allows none of these three in a branch's name.
+            let glob = (pattern.contains(['*', '?', '[']))
+                .then(|| GlobBuilder::new(&pattern).literal_separator(true).build())
+                .transpose()?;
+            Ok((pattern, glob.as_ref().map(Glob::compile_matcher)))
+        };
+        patterns.into_iter().map(compile).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// A tool's name, or its name and how to install it.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = "expected \"cargo\" or {\"tool\": \"cargo\", \"install\": \"how\"}")]
+pub enum Requirement {
+    Named(Text),
+    Explained { tool: Text, install: Option<Text> },
+}
+
+impl Requirement {
+    pub fn tool(&self) -> &str {
+        let (Self::Named(tool) | Self::Explained { tool, .. }) = self;
+        &tool.0
+    }
+
+    pub fn install(&self) -> &str {
+        match self {
+            Self::Explained { install: Some(how), .. } => &how.0,
+            _ => "install it, or add its folder to `path` in the config",
+        }
+    }
+}

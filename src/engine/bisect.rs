@@ -1,0 +1,130 @@
+//! `local-ci bisect`: which landing turned a branch red.
+
+use anyhow::{Context, Result, bail};
+
+use super::checkout::Workdir;
+use super::{Engine, Project, ReuseMode};
+use crate::config::Repo;
+use crate::error::Problem;
+use crate::git::Commit;
+use crate::model::{State, Subject};
+use crate::sys::interrupt;
+use crate::sys::lock::MachineLock;
+use crate::text;
+
+pub struct Finding {
+    pub head: Subject,
+    /// The landings that may have broken it, newest first: none if it is green. Where there are
+    /// several, all but the first ended in `error`.
+    pub suspects: Vec<Commit>,
+}
+
+/// A branch's first-parent history from its head back, with the verdicts known so far.
+struct Line(Vec<Option<State>>);
+
+impl Line {
+    /// The places of the last green commit and of the first red one after it.
+    fn bounds(&self) -> Option<(usize, usize)> {
+        let green = self.0.iter().position(|state| *state == Some(State::Success))?;
+        let red = self.0[..green].iter().rposition(|state| *state == Some(State::Failure))?;
+        Some((green, red))
+    }
+
+    /// The unchecked commit nearest the middle of the bounds.
+    fn next_to_check(&self) -> Option<usize> {
+        let (green, red) = self.bounds()?;
+        (red..green)
+            .filter(|&place| self.0[place].is_none())
+            .min_by_key(|place| place.abs_diff(red.midpoint(green)))
+    }
+}
+
+impl Engine<'_> {
+    pub fn bisect(&self, repo: &Repo, branch: Option<&str>, wait: bool) -> Result<Finding> {
+        let name = repo.name();
+        let project = Project::configured(&self.store, repo);
+        let workdir = Workdir::of_repo(self.config, repo, project.records.clone());
+        let lock = self.take_machine(wait)?;
+        let head = workdir.resolve(branch.or(repo.first_branch()))?;
+        workdir.fetch(&head.sha)?;
+        let history = workdir.git().cmd(["rev-list", "--first-parent", &head.sha, "--"]).text()?;
+        let shas: Vec<&str> = history.lines().collect();
+        let attempts = project.records.results().attempts(shas.iter().copied())?;
+        let mut line =
+            Line(shas.iter().map(|sha| attempts[sha].first().map(|row| row.state)).collect());
+
+        if !line.0.contains(&Some(State::Success)) {
+            bail!(Problem::failed(
+                format!("no commit of {} is known to be green", head.name()),
+                format!(
+                    "check one that you trust with `local-ci run {name} SHA`, then bisect again"
+                ),
+            ));
+        }
+        if line.0[0].is_none() {
+            // Under its own name, since no poll will check it again.
+            line.0[0] = Some(self.verdict_on(&lock, &project, &workdir, head.clone())?);
+        }
+        if line.0[0] == Some(State::Success) {
+            return Ok(Finding { head, suspects: Vec::new() });
+        }
+        while let Some(place) = line.next_to_check() {
+            let subject = Subject::named(shas[place], shas[place]);
+            line.0[place] = Some(self.verdict_on(&lock, &project, &workdir, subject)?);
+        }
+        let (green, red) = line.bounds().ok_or_else(|| {
+            let cause = format!(
+                "{} ended in `error`, and no commit since the last green failed",
+                text::short_sha(&head.sha)
+            );
+            Problem::failed(cause, format!("see `local-ci log {name}`, then run it again"))
+        })?;
+        let describe =
+            |sha: &&str| workdir.git().commit(sha)?.context("a commit has gone from the workdir");
+        Ok(Finding {
+            head,
+            suspects: shas[red..green].iter().map(describe).collect::<Result<_>>()?,
+        })
+    }
+
+    fn verdict_on(
+        &self,
+        lock: &MachineLock,
+        project: &Project<'_>,
+        workdir: &Workdir,
+        subject: Subject,
+    ) -> Result<State> {
+        self.give_way(lock)?;
+        let run = self.check_commit(lock, project, workdir, subject, ReuseMode::of(project))?;
+        if run.was_cut_short() || interrupt::signal().is_some() {
+            bail!(Problem::failed(
+                "the search was stopped",
+                "run it again; the verdicts so far are kept"
+            ));
+        }
+        Ok(run.verdict.context("a recorded run has a verdict")?.state)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_finds_any_culprit_among_n_landings_in_ceil_log2_n_checks() {
+        for landings in 1..=70_usize {
+            for culprit in 0..landings {
+                let mut line = Line(vec![None; landings + 1]);
+                (line.0[0], line.0[landings]) = (Some(State::Failure), Some(State::Success));
+                let mut checks = 0;
+                while let Some(place) = line.next_to_check() {
+                    line.0[place] =
+                        Some(if place <= culprit { State::Failure } else { State::Success });
+                    checks += 1;
+                }
+                assert_eq!(line.bounds(), Some((culprit + 1, culprit)));
+                assert!(checks <= landings.next_power_of_two().ilog2(), "{checks} for {landings}");
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Undoing what a run did to its workdir, with a copy kept of all that is undone.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use fs_err as fs;
+use walkdir::WalkDir;
+
+use super::tree::Tree;
+use super::{CHECKOUT_TIMEOUT, git_for};
+use crate::git::Git;
+use crate::store::RepoStore;
+use crate::store::lease::Lease;
+use crate::sys::{files, interrupt};
+
+/// Ends the repo's lease on its workdir, if it has one. Says whether tracked files had changed.
+pub fn restore(records: &RepoStore) -> Result<bool> {
+    let Some(lease) = records.lease()? else { return Ok(false) };
+    let (git, kept) = (git_for(&lease.workdir), records.run(lease.run).leavings());
+    let mut undone = if lease.workdir.exists() { undo(&git, &lease, &kept) } else { Ok(true) };
+    if undone.is_err() {
+        // The usual cause is a folder that the check made read-only.
+        files::make_writable(&lease.workdir)?;
+        undone = undo(&git, &lease, &kept).map(|_| true);
+    }
+    let is_beyond_repair = |error: &anyhow::Error| {
+        interrupt::pending().is_none() && !files::tells_of_full_disk(&format!("{error:#}"))
+    };
+    let had_changed = match undone {
+        Err(error) if lease.is_owned && is_beyond_repair(&error) => {
+            files::move_aside(&lease.workdir, &kept.join("broken-clone")).map(|()| true)?
+        }
+        undone => undone?,
+    };
+    records.end_lease()?;
+    Ok(had_changed)
+}
+
+/// Brings the workdir back to what `lease` describes. Says whether tracked files had changed.
+pub(super) fn undo(git: &Git, lease: &Lease, kept: &Path) -> Result<bool> {
+    let (mut had_changed, mut trees) = (false, vec![Tree::survey(git.clone(), PathBuf::new())?]);
+    while let Some(mut tree) = trees.pop() {
+        for lock in ["index.lock", "HEAD.lock"] {
+            files::if_present(fs::remove_file(tree.git.git_dir().join(lock)))?;
+        }
+        let head = tree.git.head()?;
+        // A submodule stays at its commit: the next checkout moves it in any case.
+        let wanted =
+            lease.sha.clone().filter(|_| tree.prefix.as_os_str().is_empty()).or(head.clone());
+        if wanted != head || !tree.modified.is_empty() || !tree.unwatched.is_empty() {
+            reset_tracked(&tree, wanted.as_deref(), kept)?;
+            tree = Tree::survey(tree.git, tree.prefix)?;
+            had_changed = true;
+        }
+        sweep_untracked(&tree, lease, kept)?;
+        trees.extend(tree.survey_submodules()?);
+    }
+    Ok(had_changed)
+}
+
+/// The index is reset before the files, so that a file which the check only staged is not deleted.
+fn reset_tracked(tree: &Tree, sha: Option<&str>, kept: &Path) -> Result<()> {
+    let git = &tree.git;
+    let Some(sha) = sha else { return git.cmd(["read-tree", "--empty"]).run() };
+    git.cmd(["update-ref", "--no-deref", "HEAD", sha]).run()?;
+    // `--reset` keeps what git knows of unchanged files, and with it any order to overlook them.
+    git.cmd(["read-tree"]).args(tree.unwatched.is_empty().then_some("--reset")).arg(sha).run()?;
+    git.cmd(["update-index", "-q", "--refresh"]).output()?;
+
+    let patch = files::free_name(&kept.join(&tree.prefix).join("changes.patch"));
+    files::create_parent(&patch)?;
+    let mut output = OsString::from("--output=");
+    output.push(patch);
+    git.cmd(["diff-files", "--patch", "--binary", "--ignore-submodules"]).arg(output).run()?;
+
+    let checkout =
+        git.cmd(["checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", sha]);
+    checkout.timeout(CHECKOUT_TIMEOUT).run()
+}
+
+fn sweep_untracked(tree: &Tree, lease: &Lease, kept: &Path) -> Result<()> {
+    let is_new = |path: &&PathBuf| !lease.untracked.contains(&tree.name(path));
+    for file in tree.untracked_files.iter().filter(is_new) {
+        files::move_aside(
+            &tree.git.dir().join(file),
+            &kept.join("files").join(&tree.prefix).join(file),
+        )?;
+    }
+    for folder in tree.untracked_folders.iter().filter(is_new) {
+        // Only empty folders go, so one that holds ignored files stays.
+        for entry in
+            WalkDir::new(tree.git.dir().join(folder)).contents_first(true).into_iter().flatten()
+        {
+            let _ = entry.file_type().is_dir().then(|| fs::remove_dir(entry.path()));
+        }
+    }
+    Ok(())
+}

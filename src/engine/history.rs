@@ -1,0 +1,46 @@
+//! What a commit's earlier checks mean for the next one.
+
+use super::missing_requirements;
+use crate::config::Repo;
+use crate::model::{Outcome, Retry, State, Verdict};
+use crate::store::RepoStore;
+use crate::store::results::Row;
+
+pub enum Need {
+    Check,
+    Nothing,
+    /// It is checked as soon as these are installed.
+    Tools(Vec<Outcome>),
+}
+
+/// `rows` are the commit's, newest first.
+pub fn need(repo: &Repo, records: &RepoStore, rows: &[Row]) -> Need {
+    match rows.first().map(|_| next_try(records, rows)) {
+        Some(Retry::Never) => Need::Nothing,
+        None | Some(Retry::Later) => Need::Check,
+        Some(Retry::OnceInstalled) => match missing_requirements(repo) {
+            missing if missing.is_empty() => Need::Check,
+            missing => Need::Tools(missing),
+        },
+    }
+}
+
+/// When the commit with these rows is tried again, given the attempts that it has used up.
+pub fn next_try(records: &RepoStore, rows: &[Row]) -> Retry {
+    let retries = rows.iter().map(|row| retry_of(records, row));
+    let retries: Vec<Retry> = retries.take_while(|&retry| retry != Retry::Never).collect();
+    let used = retries.iter().filter(|&&retry| retry == Retry::Later).count();
+    match retries.first() {
+        Some(Retry::Later) if used >= Verdict::ATTEMPTS => Retry::Never,
+        retry => retry.copied().unwrap_or(Retry::Never),
+    }
+}
+
+fn retry_of(records: &RepoStore, row: &Row) -> Retry {
+    // The shell poller's only error was a timeout, which is final.
+    if row.state != State::Error || row.run().is_none() {
+        return Retry::Never;
+    }
+    let verdict = records.run_of(row).ok().flatten().and_then(|run| run.verdict);
+    verdict.map_or(Retry::Later, |verdict| verdict.retry)
+}

@@ -1,0 +1,91 @@
+//! The pipeline: target, checkout, plan, execute, record, report.
+//!
+//! `poll`, `run`, `check` and `bisect` differ only in their target and policy.
+
+pub mod bisect;
+pub mod checkout;
+mod commit;
+mod deliver;
+pub mod fixes;
+mod history;
+pub mod local;
+pub mod poll;
+mod project;
+mod prune;
+mod recorder;
+mod reuse;
+mod run;
+pub mod select;
+mod settle;
+pub mod wait;
+
+use anyhow::Result;
+
+use crate::config::Config;
+use crate::error::{self, Exit, Problem};
+use crate::github::GitHub;
+use crate::model::{Event, Listener};
+use crate::store::Store;
+use crate::sys::lock::MachineLock;
+
+pub use deliver::Delivery;
+pub use project::{Here, Project, missing_requirements};
+pub use reuse::ReuseMode;
+pub use run::RunOptions;
+
+pub struct Engine<'a> {
+    config: &'a Config,
+    store: Store,
+    github: GitHub,
+    listener: &'a dyn Listener,
+    /// Whether this invocation may post at all.
+    posts: bool,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(config: &'a Config, listener: &'a dyn Listener, posts: bool) -> Result<Self> {
+        let store = Store::create(config.state())?;
+        Ok(Self { config, store, github: GitHub::new(config.network_timeout()), listener, posts })
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Takes the machine, waiting for it if told to, and settles what a dead process left.
+    pub fn take_machine(&self, wait: bool) -> Result<MachineLock> {
+        let lock = if wait {
+            let waiting = || self.progress("another check is running; waiting for it to finish");
+            MachineLock::take(self.store.root(), waiting)?
+        } else {
+            MachineLock::try_take(self.store.root())?.ok_or_else(|| {
+                let mend = "add --wait to go next, or see `local-ci status`";
+                Problem::new(Exit::Busy, "the machine is busy: another check is running", mend)
+            })?
+        };
+        self.recover(&lock)?;
+        Ok(lock)
+    }
+
+    /// Lets those who wait for the machine go first, and says whether any did.
+    fn give_way(&self, lock: &MachineLock) -> Result<bool> {
+        let gave_way = lock.give_way()?;
+        if gave_way {
+            self.recover(lock)?;
+        }
+        Ok(gave_way)
+    }
+
+    fn progress(&self, message: &str) {
+        self.listener.hear(Event::Progress(message));
+    }
+
+    fn warn(&self, message: &str) {
+        self.listener.hear(Event::Warning(message));
+    }
+
+    /// For work whose failure must not stop what follows it.
+    fn or_warn<T>(&self, what: &str, result: Result<T>) -> Option<T> {
+        result.inspect_err(|error| self.warn(&format!("{what}: {}", error::explain(error)))).ok()
+    }
+}

@@ -1,0 +1,155 @@
+//! `local-ci poll`: check each watched head that has no verdict.
+
+mod listing;
+mod pulls;
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use self::listing::{Head, Lister};
+use super::checkout::Workdir;
+use super::{Engine, Project, ReuseMode};
+use crate::error;
+use crate::sys::interrupt;
+use crate::sys::lock::MachineLock;
+
+const LISTING_LIFE: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// Pull requests of every repo, and not only of those that set `prs`.
+    pub prs: bool,
+    /// The most checks to run.
+    pub limit: Option<usize>,
+}
+
+struct Poll<'a> {
+    engine: &'a Engine<'a>,
+    options: Options,
+    /// Last is next.
+    queue: Vec<Head>,
+    /// Repos, by index, that this poll has given up on.
+    broken: HashSet<usize>,
+    /// Commits that this poll has checked. Another try is for a later poll.
+    checked: HashSet<(usize, String)>,
+    /// How often each ref has had a turn, so that a busy branch cannot starve the others.
+    turns: HashMap<(usize, String), usize>,
+    reported: HashSet<String>,
+    is_in_order: bool,
+}
+
+impl Engine<'_> {
+    /// Says whether every repo could be polled. A busy machine is no fault.
+    pub fn poll(&self, options: Options) -> Result<bool> {
+        let Some(lock) = MachineLock::try_take(self.store.root())? else { return Ok(true) };
+        let mut poll = Poll {
+            engine: self,
+            options,
+            queue: Vec::new(),
+            broken: HashSet::new(),
+            checked: HashSet::new(),
+            turns: HashMap::new(),
+            reported: HashSet::new(),
+            is_in_order: self.recover(&lock)?,
+        };
+        self.prune_daily();
+        poll.work_through_heads(&lock)?;
+        Ok(poll.is_in_order)
+    }
+}
+
+impl Poll<'_> {
+    fn work_through_heads(&mut self, lock: &MachineLock) -> Result<()> {
+        let mut listed = self.list();
+        while interrupt::signal().is_none()
+            && !self.has_reached_limit()
+            && let Some(head) = self.queue.pop()
+        {
+            self.check(lock, head);
+            if interrupt::signal().is_none()
+                && !self.has_reached_limit()
+                && (self.engine.give_way(lock)? || listed.elapsed() > LISTING_LIFE)
+            {
+                listed = self.list();
+            }
+        }
+        Ok(())
+    }
+
+    fn has_reached_limit(&self) -> bool {
+        self.options.limit.is_some_and(|limit| self.checked.len() >= limit)
+    }
+
+    /// Fills the queue afresh, sends what waits to be posted, and says when it had done so.
+    fn list(&mut self) -> Instant {
+        let Engine { config, store, github, .. } = self.engine;
+        let wanted: Vec<usize> =
+            (0..config.repos.len()).filter(|repo| !self.broken.contains(repo)).collect();
+        let listings = Lister { config, store, github, prs: self.options.prs }.list_all(&wanted);
+        if interrupt::signal().is_some() {
+            return Instant::now();
+        }
+        self.engine.or_warn("could not note the poll", store.last_poll().touch());
+        self.queue.clear();
+        let mut pushed = HashSet::new();
+        for listing in listings {
+            for fault in &listing.faults {
+                self.report(listing.repo, fault);
+            }
+            if listing.is_unreachable {
+                self.broken.insert(listing.repo);
+            }
+            let records = store.repo(config.repos[listing.repo].name());
+            if let Some(health) = &listing.changed_health {
+                self.engine.or_warn("could not note the poll", records.save_health(health));
+            }
+            self.queue.extend(listing.due);
+            pushed.extend(listing.settled);
+        }
+        self.queue.retain(|head| !self.checked.contains(&(head.repo, head.subject.sha.clone())));
+        let turns =
+            |head: &Head| self.turns.get(&(head.repo, head.subject.reference.clone())).copied();
+        self.queue.sort_by_cached_key(|head| (head.tier, turns(head), head.repo));
+        self.queue.reverse();
+
+        let sent = self.engine.post_backlog(|entry| {
+            entry.debt.as_ref().is_some_and(|debt| debt.awaits_push)
+                && pushed.contains(&entry.run.subject.sha)
+        });
+        self.is_in_order &= self.engine.or_warn("could not post what waits", sent).is_some();
+        Instant::now()
+    }
+
+    fn check(&mut self, lock: &MachineLock, Head { repo: index, subject, .. }: Head) {
+        let Engine { config, store, .. } = self.engine;
+        let project = Project::configured(store, &config.repos[index]);
+        let workdir = Workdir::of_repo(config, &config.repos[index], project.records.clone());
+        let (sha, reference) = (subject.sha.clone(), subject.reference.clone());
+        match self.engine.check_commit(lock, &project, &workdir, subject, ReuseMode::of(&project)) {
+            Ok(_) => {
+                self.checked.insert((index, sha));
+                *self.turns.entry((index, reference)).or_default() += 1;
+            }
+            Err(_) if interrupt::signal().is_some() => {}
+            Err(error) => {
+                let (fault, mut health) = (error::explain(&error), project.records.health());
+                self.report(index, &fault);
+                health.problems.push(fault);
+                self.engine
+                    .or_warn("could not note the problem", project.records.save_health(&health));
+                self.broken.insert(index);
+                self.queue.retain(|head| head.repo != index);
+            }
+        }
+    }
+
+    fn report(&mut self, repo: usize, fault: &str) {
+        let message = format!("{}: {fault}", self.engine.config.repos[repo].name());
+        self.is_in_order = false;
+        if self.reported.insert(message.clone()) {
+            self.engine.warn(&message);
+        }
+    }
+}

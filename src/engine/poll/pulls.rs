@@ -1,0 +1,67 @@
+//! Which pull requests may run on this machine.
+
+use super::listing::{Lister, Tier};
+use crate::config::Repo;
+use crate::engine::deliver::within_rate_limit;
+use crate::git;
+use crate::github::{Author, PullRequest, Rejection};
+use crate::model::Subject;
+use crate::store::health::PassedOver;
+
+impl Lister<'_> {
+    /// The heads of the pull requests that may be checked, oldest first and drafts last.
+    pub(super) fn pull_requests(
+        &self,
+        repo: &Repo,
+        passed_over: &mut Vec<PassedOver>,
+    ) -> Result<Vec<(Tier, Subject)>, Rejection> {
+        let (slug, host) = (&repo.slug, &repo.slug.host);
+        let mut pulls = within_rate_limit(self.store, host, || self.github.pull_requests(slug))?;
+        pulls.sort_by_key(|pull| (pull.is_draft, pull.number));
+        let is_public = pulls.iter().any(|pull| !pull.is_cross_repository)
+            && !within_rate_limit(self.store, host, || self.github.repository(slug))
+                .map_err(|rejection| Rejection {
+                    cause: format!("GitHub cannot say whether the repo is public: {rejection}"),
+                    ..rejection
+                })?
+                .private;
+
+        let mut heads = Vec::new();
+        for pull in pulls {
+            if let Some(reason) = objection(&pull, is_public, &repo.pr_authors) {
+                passed_over.push(PassedOver { number: pull.number, reason });
+                continue;
+            }
+            let tier = if pull.is_draft { Tier::Draft } else { Tier::PullRequest };
+            let (sha, reference, pr) = (pull.head_ref_oid, pull.head_ref_name, Some(pull.number));
+            heads.push((tier, Subject { sha, reference, pr, ..Subject::default() }));
+        }
+        Ok(heads)
+    }
+}
+
+fn objection(pull: &PullRequest, is_public: bool, allowed: &[String]) -> Option<String> {
+    let login = &pull.author.login;
+    let is_listed = allowed.iter().any(|name| is_login_of(&pull.author, name));
+    if pull.is_cross_repository {
+        Some("from a fork".to_owned())
+    } else if !git::is_full_sha(&pull.head_ref_oid) {
+        Some("GitHub names no commit for it".to_owned())
+    } else if is_listed {
+        None
+    } else if pull.author.is_bot || login.starts_with("app/") {
+        Some(format!("by the bot {login}, which is not in pr_authors"))
+    } else {
+        is_public.then(|| format!("the repo is public, and {login} is not in pr_authors"))
+    }
+}
+
+/// gh spells a bot `app/NAME`; GitHub's pages spell it `NAME[bot]` or `NAME`.
+fn is_login_of(author: &Author, name: &str) -> bool {
+    let spellings = match author.login.strip_prefix("app/") {
+        Some("") => return false,
+        Some(bot) => vec![author.login.clone(), format!("{bot}[bot]"), bot.to_owned()],
+        None => vec![author.login.clone()],
+    };
+    spellings.iter().any(|spelling| spelling.eq_ignore_ascii_case(name))
+}

@@ -1,0 +1,25 @@
+//! Not doing the same work twice: passes are recalled by a hash of what they checked.
+
+mod inputs;
+mod steps;
+mod tree;
+
+use super::Project;
+
+pub(super) use steps::StepReuse;
+pub(super) use tree::TreeReuse;
+
+#[derive(Debug, Clone, Copy)]
+pub struct ReuseMode {
+    /// Whether every step may be reused, and not only those that declare `inputs`.
+    pub everything: bool,
+    /// Whether earlier passes are used. New results are noted either way, so that a failure on
+    /// the same inputs takes an old pass back.
+    pub recalls: bool,
+}
+
+impl ReuseMode {
+    pub fn of(project: &Project<'_>) -> Self {
+        Self { everything: project.repo.is_some_and(|repo| repo.reuse), recalls: true }
+    }
+}

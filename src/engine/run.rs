@@ -1,0 +1,88 @@
+//! `local-ci run`: one commit, on request.
+
+use anyhow::{Result, bail};
+
+use super::checkout::Workdir;
+use super::{Engine, Here, Project, ReuseMode};
+use crate::config::Repo;
+use crate::error::Problem;
+use crate::model::{Run, Subject};
+use crate::store::marker::Marker;
+
+#[derive(Debug, Clone, Copy)]
+pub struct RunOptions {
+    /// Queue for the machine if it is busy.
+    pub wait: bool,
+    /// Throw our clone away first.
+    pub fresh: bool,
+    pub no_reuse: bool,
+}
+
+impl Engine<'_> {
+    /// `local-ci run REPO [REF]`.
+    pub fn run_ref(
+        &self,
+        repo: &Repo,
+        reference: Option<&str>,
+        options: RunOptions,
+    ) -> Result<Run> {
+        let project = Project::configured(&self.store, repo);
+        let workdir = Workdir::of_repo(self.config, repo, project.records.clone());
+        let lock = self.take_machine(options.wait)?;
+        self.post_backlog(|_| false)?;
+        let subject = workdir.resolve(reference.or(repo.first_branch()))?;
+        let reuse = Self::reuse_on_request(&project, &subject, options)?;
+        self.check_commit(&lock, &project, &workdir, subject, reuse)
+    }
+
+    /// `local-ci run [--commit REV]`: a commit of the user's checkout, in a clone of our own.
+    pub fn run_here(&self, mut here: Here<'_>, revision: &str, options: RunOptions) -> Result<Run> {
+        let Some(checkout) = here.checkout.clone() else {
+            bail!(Problem::refused(
+                "this folder is in no git checkout",
+                "run it inside one, or name a configured repo: `local-ci run REPO`",
+            ));
+        };
+        let subject = checkout.subject_of(revision)?;
+        if here.project.repo.is_none() && self.posts {
+            here.project.slug.take_if(|slug| !self.github.serves(&slug.host));
+        }
+        let workdir = Workdir::shallow(
+            self.config,
+            &checkout,
+            here.origin.clone(),
+            here.project.records.clone(),
+        );
+        let lock = self.take_machine(options.wait)?;
+        self.post_backlog(|_| false)?;
+        here.claim_records()?;
+        if options.fresh {
+            workdir.discard()?;
+        }
+        let reuse = Self::reuse_on_request(&here.project, &subject, options)?;
+        let run = self.check_commit(&lock, &here.project, &workdir, subject, reuse)?;
+        if self.posts && !run.posts {
+            self.progress(
+                "origin is not on GitHub, so the verdict is recorded and nothing was posted",
+            );
+        }
+        if !run.was_cut_short() {
+            let marker = Marker::now(&run.subject.sha, run.policy.summarise(&run.steps));
+            self.or_warn("could not write the marker", marker.write(&checkout.git_dir));
+        }
+        Ok(run)
+    }
+
+    /// Whoever asks again about a commit that has a verdict wants it run, not recalled.
+    fn reuse_on_request(
+        project: &Project<'_>,
+        subject: &Subject,
+        options: RunOptions,
+    ) -> Result<ReuseMode> {
+        let is_rerun = project.records.results().latest_of(&subject.sha)?.is_some();
+        Ok(ReuseMode {
+            recalls: !(options.no_reuse || options.fresh || is_rerun),
+            ..ReuseMode::of(project)
+        })
+    }
+}

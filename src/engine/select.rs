@@ -1,0 +1,115 @@
+//! Finding the run that `[REPO [REF]]` stands for. It only reads.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::Here;
+use crate::config::Config;
+use crate::error::Problem;
+use crate::git;
+use crate::model::{Run, Step};
+use crate::store::results::Row;
+use crate::store::{RepoStore, RunFolder, Store};
+use crate::text;
+
+/// Runs with no row are looked for this far back. Those with one are found however old they are.
+const RECENT_RUNS: usize = 50;
+
+pub enum Selected {
+    Run(RunFolder, Box<Run>),
+    /// A verdict whose record is missing, as the shell poller's all are. Only its log is known.
+    Log(PathBuf),
+}
+
+/// The named repo; else the current checkout's, if it has records; else the only one there is.
+pub fn repo(config: &Config, name: Option<&str>) -> Result<RepoStore> {
+    let store = Store::at(config.state());
+    if let Some(name) = name {
+        return store.named_repo(config, name);
+    }
+    let here = Here::find(config, &store, &std::env::current_dir()?)?;
+    if here.project.repo.is_some() || here.project.records.has_records() {
+        return Ok(here.project.records);
+    }
+    match store.shown_repos(config)?.as_slice() {
+        [only] if here.checkout.is_none() => Ok(only.clone()),
+        [] => bail!(Problem::failed(
+            "nothing has run yet",
+            "start with `local-ci check` or `local-ci run`"
+        )),
+        all => {
+            let names: Vec<&str> = all.iter().map(|repo| repo.name.as_str()).collect();
+            bail!(Problem::refused(
+                "nothing has run in this folder",
+                format!("name a repo: {}", text::some_of(&names))
+            ))
+        }
+    }
+}
+
+/// The repo's latest run, or its latest of `reference`: a branch, or a sha or its start.
+pub fn latest(records: &RepoStore, reference: Option<&str>) -> Result<Selected> {
+    let row = match reference {
+        Some(name) => {
+            records.results().find(name, |row| is_meant(name, &row.sha, &row.reference))?
+        }
+        None => records.results().latest(1)?.pop(),
+    };
+    let newer_than = row.as_ref().and_then(Row::run).unwrap_or(0);
+    for folder in records.runs().take(RECENT_RUNS).take_while(|folder| folder.id > newer_than) {
+        let is_wanted = |run: &Run| reference.is_none_or(|name| is_run_of(name, run));
+        if let Some(run) = folder.load().ok().flatten().filter(is_wanted) {
+            return Ok(Selected::Run(folder, Box::new(run)));
+        }
+    }
+    let Some(row) = row else {
+        let of = reference.map(|name| format!(" of `{name}`")).unwrap_or_default();
+        bail!(Problem::failed(
+            format!("{} has no run{of}", records.name),
+            "`local-ci status` lists the latest"
+        ));
+    };
+    Ok(match records.run_of(&row) {
+        Ok(Some(run)) => Selected::Run(records.run(run.id), Box::new(run)),
+        Err(error) if crate::store::versioned::is_newer(&error) => return Err(error),
+        _ if row.log.is_absolute() && row.log.exists() => Selected::Log(row.log),
+        _ => Selected::Log(records.commit_log(&row.sha)),
+    })
+}
+
+/// The runs in progress, of one repo or of all.
+pub fn running(store: &Store, repo: Option<&RepoStore>) -> Result<Vec<(RunFolder, Run)>> {
+    let (entries, _) = store.journal().entries()?;
+    let folders: Vec<RunFolder> = match repo {
+        Some(repo) => repo.runs().take(RECENT_RUNS).collect(),
+        None => entries.iter().map(|entry| store.repo(&entry.run.repo).run(entry.run.id)).collect(),
+    };
+    let load =
+        |folder: RunFolder| folder.load().ok()?.filter(|run| run.running).map(|run| (folder, run));
+    Ok(folders.into_iter().filter(RunFolder::is_running).filter_map(load).collect())
+}
+
+pub fn is_run_of(name: &str, run: &Run) -> bool {
+    is_meant(name, &run.subject.sha, &run.subject.reference)
+}
+
+/// The indexes of the steps that `name` stands for; with no name, of all.
+pub fn steps(run: &Run, name: Option<&str>) -> Result<Vec<usize>> {
+    let all = 0..run.steps.len();
+    let Some(name) = name else { return Ok(all.collect()) };
+    let named: Vec<usize> =
+        all.filter(|&index| Step::is_named(name, &run.steps[index].label)).collect();
+    if named.is_empty() {
+        let labels: Vec<&str> = run.steps.iter().map(|step| step.label.as_str()).collect();
+        bail!(Problem::refused(
+            format!("that run has no step named `{name}`"),
+            format!("its steps are {}", text::some_of(&labels))
+        ));
+    }
+    Ok(named)
+}
+
+fn is_meant(name: &str, sha: &str, reference: &str) -> bool {
+    name == reference || (git::is_sha_prefix(name) && sha.starts_with(name))
+}

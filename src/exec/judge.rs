@@ -1,0 +1,93 @@
+//! From how a process ended to its step's outcome.
+
+use std::io::{self, ErrorKind};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+
+use super::Ending;
+use crate::error;
+use crate::model::{Command, Fault, Outcome, Reading};
+use crate::store::RunFolder;
+use crate::sys::files;
+
+/// The outcome for one of our own errors.
+pub fn machine_fault(error: &anyhow::Error) -> Outcome {
+    let cause = error::explain(error);
+    let fault = if files::tells_of_full_disk(&cause) { Fault::DiskFull } else { Fault::Machine };
+    Outcome::Fault { fault, cause }
+}
+
+pub(super) fn of_failed_start(error: &io::Error, program: &str, command: &Command) -> Outcome {
+    let cause = format!("could not start {program}: {error}");
+    if !command.dir.is_dir() {
+        return Outcome::BrokenSetup {
+            cause: format!("there is no folder {}", command.dir.display()),
+        };
+    }
+    match error.kind() {
+        ErrorKind::NotFound => {
+            let is_wrapper = command.argv.first().is_none_or(|own| own != program);
+            let install =
+                if is_wrapper { "install it, or mend `wrapper`" } else { &command.install };
+            Outcome::ToolMissing { tool: program.to_owned(), install: install.to_owned() }
+        }
+        ErrorKind::PermissionDenied | ErrorKind::ArgumentListTooLong | ErrorKind::InvalidInput => {
+            Outcome::BrokenSetup { cause }
+        }
+        _ => Outcome::Fault { fault: Fault::Machine, cause },
+    }
+}
+
+pub(super) fn of_exit(status: ExitStatus, reading: &Reading, printed: u64) -> Outcome {
+    match (status.code(), reading) {
+        (None, _) => Outcome::Signalled { signal: status.signal().unwrap_or_default() },
+        (Some(0), Reading::Silence) if printed > 0 => {
+            Outcome::Rejected { cause: "it printed findings".to_owned() }
+        }
+        (Some(code), Reading::Special(special, outcome)) if code == *special => outcome.clone(),
+        (Some(0), _) | (_, Reading::AnyExit) => Outcome::Passed,
+        (Some(code), _) => Outcome::Exited { code },
+    }
+}
+
+/// Holds the outcome against what the step left: its manifest, and the room on the disk.
+pub(super) fn in_the_end(
+    outcome: Outcome,
+    command: &Command,
+    folder: &RunFolder,
+    index: usize,
+) -> Ending {
+    let manifest = folder.read_manifest(index);
+    let outcome = match (outcome, &manifest) {
+        (outcome, Err(cause)) if outcome.is_clear() => Outcome::Rejected { cause: cause.clone() },
+        (outcome, _) => outcome,
+    };
+    let has_failed = matches!(
+        outcome,
+        Outcome::Exited { .. } | Outcome::Signalled { .. } | Outcome::Rejected { .. }
+    );
+    let outcome =
+        match has_failed.then(|| full_disk(&command.dir, &folder.step_log(index))).flatten() {
+            Some(cause) => Outcome::Fault { fault: Fault::DiskFull, cause },
+            None => outcome,
+        };
+    Ending { outcome, artifacts: manifest.unwrap_or_default() }
+}
+
+/// A tool that ran out of room often frees some as it exits, so its own word widens the test.
+fn full_disk(dir: &Path, log: &Path) -> Option<String> {
+    const FULL: u64 = 64 << 10;
+    const NEARLY_FULL: u64 = 1 << 30;
+    let last_words = files::tail(log, 64 << 10).unwrap_or_default();
+    let has_complained = files::tells_of_full_disk(&String::from_utf8_lossy(&last_words));
+    let temp = std::env::temp_dir();
+    let (places, least) = if has_complained {
+        (&[dir, log, &temp][..], NEARLY_FULL)
+    } else {
+        (&[dir, log][..], FULL)
+    };
+    let full =
+        places.iter().find(|place| files::free_space(place).is_ok_and(|free| free < least))?;
+    Some(format!("the disk that holds {} has no room left; try `local-ci prune`", full.display()))
+}

@@ -1,0 +1,237 @@
+//! One running step: copying its output, holding it to its deadline, stopping it.
+
+use std::os::fd::BorrowedFd;
+use std::process::ExitStatus;
+use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use nix::unistd::Pid;
+
+use super::log::Log;
+use super::{Ending, Execution, judge};
+use crate::model::{Command, Outcome, Reading};
+use crate::sys::processes::{Family, GRACE};
+use crate::sys::session::{Outlet, Session};
+use crate::sys::wakeup::Wakeup;
+use crate::sys::{Part, interrupt};
+use crate::text;
+
+pub struct Supervised<'a> {
+    pub index: usize,
+    plan: &'a Execution<'a>,
+    command: &'a Command,
+    session: Session,
+    outlet: Outlet,
+    log: Log,
+    deadline: Option<(Instant, Duration)>,
+    /// The note to give if the second opinion that now runs passes.
+    on_appeal: Option<&'a str>,
+    stopping: Option<Stopping>,
+}
+
+struct Stopping {
+    outcome: Outcome,
+    /// Says, once all are gone, whether any had to be killed.
+    report: Receiver<bool>,
+}
+
+/// An ended step whose background processes may still write to its log.
+pub struct Finished {
+    group: Option<Pid>,
+    outlet: Outlet,
+    log: Log,
+}
+
+pub fn deadline_after(limit: Option<Duration>) -> Option<(Instant, Duration)> {
+    let limit = limit.filter(|limit| !limit.is_zero())?;
+    Some((Instant::now().checked_add(limit)?, limit))
+}
+
+impl<'a> Supervised<'a> {
+    /// The inner error is the outcome of a step that could not start.
+    pub fn start(
+        plan: &'a Execution<'a>,
+        index: usize,
+        mut log: Log,
+    ) -> Result<Result<Self, Outcome>> {
+        let step = &plan.steps[index];
+        let command = step.command().context("a step with no command cannot start")?;
+        Ok(match spawn(plan, index, command)? {
+            Ok((session, outlet)) => {
+                let deadline = deadline_after(step.timeout.or(plan.limits.step_timeout));
+                Ok(Self {
+                    index,
+                    plan,
+                    command,
+                    session,
+                    outlet,
+                    log,
+                    deadline,
+                    on_appeal: None,
+                    stopping: None,
+                })
+            }
+            Err(outcome) => {
+                log.note(&outcome.to_string());
+                Err(outcome)
+            }
+        })
+    }
+
+    pub fn session(&self) -> Pid {
+        self.session.id()
+    }
+
+    pub fn pipe(&self) -> Option<BorrowedFd<'_>> {
+        self.outlet.fd()
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.deadline.filter(|_| self.stopping.is_none()).map(|(at, _)| at)
+    }
+
+    /// Does what is due, and gives the step's ending once it has one.
+    pub fn tend(
+        &mut self,
+        buffer: &mut [u8],
+        wakeup: &Wakeup,
+        echo: &mut dyn FnMut(&[u8]),
+    ) -> Result<Option<Ending>> {
+        // While it is being stopped the leader is not waited for, which keeps its id ours.
+        let exit = if self.stopping.is_none() { self.session.try_wait()? } else { None };
+        let stopped = self.stopped();
+        self.outlet.drain(buffer, |bytes| {
+            self.log.write(bytes);
+            echo(bytes);
+        })?;
+        let outcome = match (stopped, exit, self.log.trouble().cloned()) {
+            (Some((outcome, was_killed)), ..) => {
+                self.session.try_wait()?;
+                let how = if was_killed {
+                    "TERM was not enough, so it was killed"
+                } else {
+                    "it was sent TERM"
+                };
+                self.log.note(&format!("{outcome}; {how}"));
+                outcome
+            }
+            (None, Some(_), Some(trouble)) => trouble,
+            (None, Some(status), None) => match self.after_exit(status)? {
+                Some(outcome) => outcome,
+                None => return Ok(None),
+            },
+            (None, None, trouble) => {
+                let overdue = self.deadline.filter(|(at, _)| Instant::now() >= *at);
+                if let Some(outcome) =
+                    trouble.or(overdue.map(|(_, after)| Outcome::TimedOut { after }))
+                {
+                    self.stop(outcome, wakeup)?;
+                }
+                return Ok(None);
+            }
+        };
+        let ending = judge::in_the_end(outcome.clone(), self.command, self.plan.folder, self.index);
+        if ending.outcome != outcome {
+            self.log.note(&ending.outcome.to_string());
+        }
+        Ok(Some(ending))
+    }
+
+    /// Begins to stop the step on another thread, so that its last words are still copied.
+    pub fn stop(&mut self, outcome: Outcome, wakeup: &Wakeup) -> Result<()> {
+        let mut family = Family::marked(self.plan.launcher.token(), Part::Step(self.index))
+            .and_session(self.session.id());
+        if self.stopping.is_none() {
+            let ((sender, report), wake) = (mpsc::channel(), wakeup.waker()?);
+            std::thread::Builder::new().spawn(move || {
+                let _ = sender.send(family.stop().1);
+                wake();
+            })?;
+            self.stopping = Some(Stopping { outcome, report });
+        } else if interrupt::is_urgent() {
+            family.kill();
+        }
+        Ok(())
+    }
+
+    pub fn into_lingering(self) -> Option<Finished> {
+        let group = self.session.group_has_members().then(|| self.session.id());
+        let finished = Finished { group, outlet: self.outlet, log: self.log };
+        (group.is_some() || finished.pipe().is_some()).then_some(finished)
+    }
+
+    fn stopped(&self) -> Option<(Outcome, bool)> {
+        let stopping = self.stopping.as_ref()?;
+        match stopping.report.try_recv() {
+            Err(TryRecvError::Empty) => None,
+            report => Some((stopping.outcome.clone(), report.unwrap_or(false))),
+        }
+    }
+
+    /// `None` if a second command has started in the first one's place.
+    fn after_exit(&mut self, status: ExitStatus) -> Result<Option<Outcome>> {
+        let outcome = judge::of_exit(status, &self.command.reading, self.log.bytes());
+        match (&outcome, self.on_appeal, &self.command.reading) {
+            (Outcome::Passed, Some(note), _) => Ok(Some(Outcome::Note { text: note.to_owned() })),
+            (Outcome::Exited { .. }, None, Reading::SecondOpinion { argv, note }) => {
+                let lenient = Command { argv: argv.clone(), ..self.command.clone() };
+                self.log.note(&format!("{outcome}; asking `{}`", lenient.line()));
+                self.on_appeal = Some(note);
+                let started = spawn(self.plan, self.index, &lenient)?;
+                Ok(started.map(|process| (self.session, self.outlet) = process).err())
+            }
+            // At shutdown, or when a service manager stops us, the step gets the same signal.
+            (Outcome::Exited { .. } | Outcome::Signalled { .. }, ..) => {
+                Ok(Some(interrupt::pending().unwrap_or(outcome)))
+            }
+            _ => Ok(Some(outcome)),
+        }
+    }
+}
+
+fn spawn(
+    plan: &Execution<'_>,
+    index: usize,
+    command: &Command,
+) -> Result<Result<(Session, Outlet), Outcome>> {
+    let cmd = plan.launcher.step_cmd(command, &plan.steps[index].label, plan.folder, index)?;
+    let (outlet, writer) = Outlet::new()?;
+    let failed = |error| judge::of_failed_start(&error, plan.launcher.program(command), command);
+    Ok(cmd.start(writer).map(|session| (session, outlet)).map_err(failed))
+}
+
+impl Finished {
+    pub fn pipe(&self) -> Option<BorrowedFd<'_>> {
+        self.outlet.fd()
+    }
+
+    pub fn drain(&mut self, buffer: &mut [u8]) {
+        // The step has its outcome, and nothing that its leftovers do can change it.
+        let _ = self.outlet.drain(buffer, |bytes| self.log.write(bytes));
+    }
+}
+
+/// Stops what the steps left in their process groups. What has detached is meant to stay.
+pub fn clear_up(mut finished: Vec<Finished>, buffer: &mut [u8]) {
+    // `setsid service &` may not have left the group yet when its shell exits.
+    const TIME_TO_DETACH: Duration = Duration::from_millis(250);
+    let mut leftovers = Family::left_in(finished.iter().filter_map(|step| step.group));
+    leftovers.allow(TIME_TO_DETACH);
+    let (stopped, was_killed) = leftovers.stop();
+    for mut step in finished.drain(..) {
+        step.drain(buffer);
+        for member in stopped.iter().filter(|member| member.group == step.group) {
+            step.log.note(&format!(
+                "stopped {} (pid {}), which was left running",
+                member.name, member.pid
+            ));
+        }
+        if was_killed && step.group.is_some() {
+            step.log.note(&format!("what outlived TERM by {} was killed", text::duration(GRACE)));
+        }
+        if let Err(error) = step.outlet.leave_to_daemon() {
+            step.log.note(&format!("a detached process loses its output: {error}"));
+        }
+    }
+}

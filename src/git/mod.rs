@@ -1,0 +1,151 @@
+//! Calls to git that run no hook, never prompt and move none of the user's refs.
+
+mod checkout;
+pub mod remote;
+pub mod snapshot;
+pub mod survey;
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::sys::{Cmd, Part, Token};
+
+pub use checkout::Checkout;
+
+pub const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+
+/// The mode of a submodule's entry in a tree.
+pub const GITLINK_MODE: &str = "160000";
+
+/// Only protocol 2 lets a fetch name any commit.
+const SETTINGS: [&str; 3] =
+    ["core.hooksPath=/dev/null", "core.fsmonitor=false", "protocol.version=2"];
+
+const ENV: [(&str, &str); 6] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("GCM_INTERACTIVE", "never"),
+    // A replace ref would put other files under the commit's name.
+    ("GIT_NO_REPLACE_OBJECTS", "1"),
+    // A full disk is told by git's wording.
+    ("LANGUAGE", "en"),
+];
+
+#[derive(Debug, Clone)]
+pub struct Git {
+    dir: PathBuf,
+    settings: Vec<String>,
+    env: Vec<(OsString, OsString)>,
+}
+
+/// What the pipeline needs to know of a commit.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Commit {
+    pub sha: String,
+    pub tree: String,
+    pub is_merge: bool,
+    pub title: String,
+}
+
+impl Git {
+    /// Acts on the repository that holds `dir`.
+    pub fn within(dir: impl Into<PathBuf>) -> Self {
+        Self { dir: dir.into(), settings: Vec::new(), env: Vec::new() }
+    }
+
+    /// Acts on the repository at `dir` itself, never on one around it.
+    pub fn at(dir: &Path) -> Self {
+        let real = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+        Self::within(dir).env("GIT_CEILING_DIRECTORIES", real.parent().unwrap_or(&real))
+    }
+
+    /// The same settings, for a repository nested at `path`.
+    pub fn nested(&self, path: &Path) -> Self {
+        let mut nested = Self::at(&self.dir.join(path));
+        nested.env.splice(..0, self.env.iter().cloned());
+        Self { settings: self.settings.clone(), ..nested }
+    }
+
+    /// Adds a `key=value` for our calls alone.
+    pub fn setting(mut self, setting: impl Into<String>) -> Self {
+        self.settings.push(setting.into());
+        self
+    }
+
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Lets recovery find these calls if we are killed during one.
+    pub fn marked(self, token: &Token) -> Self {
+        let (name, value) = token.variable(Part::Helpers);
+        self.env(name, value)
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// `git ARGS…`. Errors name only the first argument, since a later one may hold a password.
+    pub fn cmd(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Cmd {
+        let mut args = args.into_iter().peekable();
+        let name = format!("git {}", args.peek().map_or(OsStr::new(""), AsRef::as_ref).display());
+        let settings = SETTINGS.into_iter().chain(self.settings.iter().map(String::as_str));
+        Cmd::new("git")
+            .named(name)
+            .arg("-C")
+            .arg(&self.dir)
+            .args(settings.flat_map(|setting| ["-c", setting]))
+            .args(args)
+            .envs(ENV)
+            .envs(self.env.iter().cloned())
+    }
+
+    /// The commit that `revision` names here, if there is one.
+    pub fn commit(&self, revision: &str) -> Result<Option<Commit>> {
+        let format = "--format=%H%x00%T%x00%P%x00%s";
+        let log = self.cmd(["log", "-1", "--no-show-signature", "--encoding=UTF-8", format]);
+        let log = log.args(["--end-of-options", &format!("{revision}^{{commit}}"), "--"]);
+        Ok(log.answer()?.and_then(|line| match line.splitn(4, '\0').collect::<Vec<_>>()[..] {
+            [sha, tree, parents, title] => Some(Commit {
+                sha: sha.to_owned(),
+                tree: tree.to_owned(),
+                is_merge: parents.contains(' '),
+                title: title.to_owned(),
+            }),
+            _ => None,
+        }))
+    }
+
+    /// HEAD's sha; `None` before the first commit.
+    pub fn head(&self) -> Result<Option<String>> {
+        self.cmd(["rev-parse", "--verify", "--quiet", "HEAD"]).answer()
+    }
+
+    /// The URL of `origin` as the user wrote it.
+    pub fn origin(&self) -> Result<Option<String>> {
+        self.cmd(["config", "--get", "remote.origin.url"]).answer()
+    }
+
+    /// This working tree's own git folder. It starts no process, so `dir` must be the tree's top.
+    pub fn git_dir(&self) -> PathBuf {
+        let dot_git = self.dir.join(".git");
+        // In a linked worktree or a submodule it is a file that names the folder.
+        let pointer = std::fs::read_to_string(&dot_git).unwrap_or_default();
+        pointer
+            .strip_prefix("gitdir: ")
+            .map_or(dot_git, |path| self.dir.join(path.trim_end_matches(['\r', '\n'])))
+    }
+}
+
+pub fn is_full_sha(word: &str) -> bool {
+    word.len() == 40 && is_sha_prefix(word)
+}
+
+pub fn is_sha_prefix(word: &str) -> bool {
+    (4..=40).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

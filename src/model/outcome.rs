@@ -1,0 +1,154 @@
+//! The facts of how a step ended. What they mean is for the policy to say.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::RunId;
+use crate::text;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    /// It passed earlier on the same inputs.
+    Reused {
+        from: Origin,
+    },
+    Exited {
+        code: i32,
+    },
+    Signalled {
+        signal: i32,
+    },
+    /// It exited 0, but what it printed or left behind is a failure.
+    Rejected {
+        cause: String,
+    },
+    /// The project's own description of its checks cannot be used.
+    BrokenSetup {
+        cause: String,
+    },
+    TimedOut {
+        #[serde(with = "super::time::millis", rename = "after_ms")]
+        after: Duration,
+    },
+    LogOverLimit,
+    /// A tool that the project has adopted is not on this machine.
+    ToolMissing {
+        tool: String,
+        install: String,
+    },
+    /// A tool named in the repo's `requires` is not on this machine.
+    RequirementMissing {
+        tool: String,
+        install: String,
+    },
+    /// Advice that never changes a verdict.
+    Note {
+        text: String,
+    },
+    /// There was nothing for it to check.
+    Skipped {
+        reason: String,
+    },
+    /// It did not get to run, or to finish, because of another step.
+    Blocked {
+        reason: String,
+    },
+    Cancelled,
+    Interrupted,
+    /// The machine broke, not the code. `cause` may name local paths.
+    Fault {
+        fault: Fault,
+        cause: String,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    Checkout,
+    DiskFull,
+    Machine,
+}
+
+/// The run in which a reused step really ran.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub sha: String,
+    pub run: RunId,
+}
+
+impl Outcome {
+    pub fn is_pass(&self) -> bool {
+        matches!(self, Self::Passed | Self::Reused { .. })
+    }
+
+    /// Whether it says nothing about the code, good or bad.
+    pub fn is_neutral(&self) -> bool {
+        matches!(self, Self::Note { .. } | Self::Skipped { .. })
+    }
+
+    /// Whether steps that need this one may go ahead.
+    pub fn is_clear(&self) -> bool {
+        self.is_pass() || self.is_neutral()
+    }
+
+    /// Whether the run cannot go on after it.
+    pub fn ends_the_run(&self) -> bool {
+        matches!(self, Self::Cancelled | Self::Interrupted | Self::Fault { .. })
+    }
+
+    /// A few words that hold no local path, user or host name, and so may be published.
+    pub fn headline(&self) -> String {
+        match self {
+            Self::Passed => "passed".to_owned(),
+            Self::Reused { from } => format!("reused from {from}"),
+            Self::Exited { code } => format!("failed (exit {code})"),
+            Self::Signalled { signal } => format!("failed (signal {signal})"),
+            Self::Rejected { .. } => "failed".to_owned(),
+            Self::BrokenSetup { .. } => "broken set-up".to_owned(),
+            Self::TimedOut { after } => format!("timed out after {}", text::duration(*after)),
+            Self::LogOverLimit => "stopped: its log reached 1 GiB".to_owned(),
+            Self::ToolMissing { tool, .. } | Self::RequirementMissing { tool, .. } => {
+                format!("{} is missing", tool.rsplit('/').next().unwrap_or_default())
+            }
+            Self::Note { .. } => "note".to_owned(),
+            Self::Skipped { .. } => "skipped".to_owned(),
+            Self::Blocked { .. } => "not run".to_owned(),
+            Self::Cancelled => "cancelled".to_owned(),
+            Self::Interrupted => "interrupted".to_owned(),
+            Self::Fault { fault: Fault::Checkout, .. } => "checkout failed".to_owned(),
+            Self::Fault { fault: Fault::DiskFull, .. } => "disk full".to_owned(),
+            Self::Fault { fault: Fault::Machine, .. } => "machine fault".to_owned(),
+        }
+    }
+}
+
+/// Everything known about the outcome, for the machine's own user.
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Note { text }
+            | Self::Skipped { reason: text }
+            | Self::Blocked { reason: text }
+            | Self::Rejected { cause: text }
+            | Self::BrokenSetup { cause: text } => f.write_str(text),
+            Self::ToolMissing { install: more, .. }
+            | Self::RequirementMissing { install: more, .. }
+            | Self::Fault { cause: more, .. } => write!(f, "{}: {more}", self.headline()),
+            _ => f.write_str(&self.headline()),
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.sha.as_str() {
+            "" => write!(f, "run {}", self.run),
+            sha => f.write_str(text::short_sha(sha)),
+        }
+    }
+}

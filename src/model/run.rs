@@ -1,0 +1,280 @@
+//! The record of one attempt, as `run.json` stores it and every view reads it.
+
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::time::{millis, utc};
+use super::{Artifact, Command, Grade, Kind, Outcome, Policy, State, Step, Summary, Verdict};
+use crate::text;
+
+/// Runs count up from 1 in each repo.
+pub type RunId = u64;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub repo: String,
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub policy: Policy,
+    /// 1 for a commit's first check.
+    pub attempt: usize,
+    /// Whether its statuses go to GitHub.
+    pub posts: bool,
+    /// Whether the plan is the config's one `check`, whose label says nothing.
+    pub single_command: bool,
+    #[serde(with = "utc")]
+    pub started: SystemTime,
+    #[serde(with = "millis", rename = "duration_ms")]
+    pub duration: Duration,
+    pub steps: Vec<StepRecord>,
+    /// Set when a run under [`Policy::Commit`] ends.
+    pub verdict: Option<Verdict>,
+    /// Whether a process was still working on the run when the record was read.
+    #[serde(skip)]
+    pub running: bool,
+}
+
+/// What a run checks.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Subject {
+    /// Empty for a working directory that has no commit.
+    pub sha: String,
+    /// A branch, a tag, or the sha again.
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub pr: Option<u64>,
+    /// The first line of the commit message, once known.
+    pub title: String,
+    /// The files were the user's working directory, so this is no verdict on the commit.
+    pub working_dir: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StepRecord {
+    pub label: String,
+    pub kind: Option<Kind>,
+    pub command: Option<String>,
+    /// Whether its command was started.
+    pub started: bool,
+    /// Its start, counted from the run's.
+    #[serde(with = "millis", rename = "offset_ms")]
+    pub offset: Duration,
+    #[serde(with = "millis", rename = "duration_ms")]
+    pub duration: Duration,
+    /// `None` until it ends.
+    pub outcome: Option<Outcome>,
+    /// The artifacts that its manifest names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub artifacts: Vec<Artifact>,
+}
+
+/// A run of any policy, in one word.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    Running,
+    Success,
+    Warning,
+    Failure,
+    Error,
+    Nothing,
+}
+
+impl Run {
+    pub fn new(id: RunId, repo: &str, subject: Subject, policy: Policy) -> Self {
+        Self {
+            id,
+            repo: repo.to_owned(),
+            subject,
+            policy,
+            attempt: 1,
+            posts: false,
+            single_command: false,
+            started: SystemTime::now(),
+            duration: Duration::ZERO,
+            steps: Vec::new(),
+            verdict: None,
+            running: false,
+        }
+    }
+
+    /// Where the run's page is, below the root of the web report.
+    pub fn page(repo: &str, id: RunId) -> String {
+        format!("{repo}/runs/{id}/index.html")
+    }
+
+    pub fn ended(&self) -> SystemTime {
+        self.started + self.duration
+    }
+
+    /// How long it took, or has taken so far.
+    pub fn elapsed(&self) -> Duration {
+        if self.running { self.started.elapsed().unwrap_or_default() } else { self.duration }
+    }
+
+    pub fn standing(&self) -> Standing {
+        match (&self.verdict, self.policy) {
+            _ if self.running => Standing::Running,
+            (Some(verdict), _) => verdict.state.into(),
+            (None, Policy::Commit) => Standing::Error,
+            (None, _) if self.was_cut_short() => Standing::Error,
+            (None, policy) => match policy.summarise(&self.steps) {
+                Summary::Pass => Standing::Success,
+                Summary::None => Standing::Nothing,
+                Summary::Warn => Standing::Warning,
+                Summary::Fail => Standing::Failure,
+            },
+        }
+    }
+
+    /// What happened, in a few words that may be published.
+    pub fn summary(&self) -> String {
+        match &self.verdict {
+            _ if self.running => format!("running for {}", text::duration(self.elapsed())),
+            Some(verdict) => verdict.summary.clone(),
+            None if self.policy == Policy::Commit => Outcome::Interrupted.headline(),
+            None => Verdict::of(self).summary,
+        }
+    }
+
+    /// Whether it was cancelled or interrupted, and so says nothing new about the code.
+    pub fn was_cut_short(&self) -> bool {
+        let mut outcomes = self.steps.iter().map(StepRecord::outcome_or_interrupted);
+        outcomes.any(|outcome| matches!(outcome, Outcome::Cancelled | Outcome::Interrupted))
+    }
+
+    /// Whether all there is to show is the output of the config's `check`.
+    pub fn is_one_command(&self) -> bool {
+        self.single_command && self.steps.len() == 1
+    }
+
+    /// The line above a step's output in a log of several steps.
+    pub fn heading(&self, index: usize) -> String {
+        let step = &self.steps[index];
+        match &step.outcome {
+            None => format!("==> {}", step.label),
+            Some(outcome) if step.started => {
+                format!("==> {}: {outcome} ({})", step.label, text::precise_duration(step.duration))
+            }
+            Some(outcome) => format!("==> {}: {outcome}", step.label),
+        }
+    }
+
+    pub fn reused_anything(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.outcome, Some(Outcome::Reused { .. })))
+    }
+
+    /// The step to show first: the earliest that went wrong.
+    pub fn first_trouble(&self) -> Option<usize> {
+        self.steps.iter().position(StepRecord::went_wrong)
+    }
+
+    /// Ends the run from outside its steps. Those under way get `outcome`; if there are none, a
+    /// step named `label` is added to carry it.
+    pub fn halt(&mut self, label: &str, outcome: &Outcome) {
+        if !self.steps.iter().any(StepRecord::is_under_way) {
+            self.steps.push(StepRecord::ended(label, outcome.clone()));
+        }
+        let blocked = Outcome::Blocked { reason: outcome.headline() };
+        for step in self.steps.iter_mut().filter(|step| step.outcome.is_none()) {
+            step.outcome = Some(if step.started { outcome } else { &blocked }.clone());
+        }
+    }
+}
+
+impl Subject {
+    pub fn named(sha: &str, reference: &str) -> Self {
+        Self { sha: sha.to_owned(), reference: reference.to_owned(), ..Self::default() }
+    }
+
+    /// The ref as views show it: a pull request with its number, a bare commit by its short sha.
+    pub fn name(&self) -> String {
+        match self.pr {
+            Some(number) => format!("#{number} {}", self.reference),
+            None if self.reference == self.sha => text::short_sha(&self.sha).to_owned(),
+            None => self.reference.clone(),
+        }
+    }
+
+    /// The short sha, with the `*` of a working-directory run.
+    pub fn short(&self) -> String {
+        format!("{}{}", text::short_sha(&self.sha), if self.working_dir { "*" } else { "" })
+    }
+}
+
+impl StepRecord {
+    pub fn planned(step: &Step) -> Self {
+        Self {
+            kind: step.kind,
+            command: step.command().map(Command::line),
+            outcome: None,
+            ..Self::ended(&step.label, Outcome::Passed)
+        }
+    }
+
+    /// A step that had no command to run.
+    pub fn ended(label: &str, outcome: Outcome) -> Self {
+        Self {
+            label: label.to_owned(),
+            kind: None,
+            command: None,
+            started: false,
+            offset: Duration::ZERO,
+            duration: Duration::ZERO,
+            outcome: Some(outcome),
+            artifacts: Vec::new(),
+        }
+    }
+
+    pub fn grade(&self, policy: Policy) -> Option<Grade> {
+        self.outcome.as_ref().map(|outcome| policy.grade(self.kind, outcome))
+    }
+
+    /// The outcome in a run that is over.
+    pub fn outcome_or_interrupted(&self) -> &Outcome {
+        self.outcome.as_ref().unwrap_or(&Outcome::Interrupted)
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.started && self.outcome.is_none()
+    }
+
+    /// Whether it ended badly by itself, not through another step.
+    pub fn went_wrong(&self) -> bool {
+        (self.outcome.as_ref()).is_some_and(|outcome| {
+            !outcome.is_clear() && !matches!(outcome, Outcome::Blocked { .. })
+        })
+    }
+
+    /// Installing and fixing prove nothing about the code, so they alone never make a run green.
+    pub fn is_passed_check(&self) -> bool {
+        !matches!(self.kind, Some(Kind::Setup | Kind::Fix))
+            && self.outcome.as_ref().is_some_and(Outcome::is_pass)
+    }
+}
+
+impl From<State> for Standing {
+    fn from(state: State) -> Self {
+        match state {
+            State::Success => Self::Success,
+            State::Failure => Self::Failure,
+            State::Error => Self::Error,
+        }
+    }
+}
+
+impl fmt::Display for Standing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Running => "running",
+            Self::Success => "success",
+            Self::Warning => "warning",
+            Self::Failure => "failure",
+            Self::Error => "error",
+            Self::Nothing => "nothing",
+        })
+    }
+}

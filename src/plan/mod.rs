@@ -1,0 +1,47 @@
+//! From a project's files to the steps that check it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::model::{Action, Command, Step};
+use crate::sys::Cmd;
+
+/// Which of a project's possible steps are wanted.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Options {
+    /// The plan is for a verdict: nothing may fix, and nothing installed earlier may be trusted.
+    pub for_verdict: bool,
+    pub no_fix: bool,
+    pub no_build: bool,
+    pub fresh_deps: bool,
+    pub with_behat: bool,
+    pub with_shellcheck: bool,
+}
+
+/// Prepares a command that runs the project's own code, as a step would be run.
+pub type Launch<'a> = &'a dyn Fn(&Command) -> Cmd;
+
+pub struct Request<'a> {
+    /// The folder that labels count from: absolute, with no links in it.
+    pub root: &'a Path,
+    /// The folders to scan, in the same form. With none, the root and its usual sub-packages.
+    pub dirs: &'a [PathBuf],
+    pub options: Options,
+    /// `None` for a dry run, which must execute nothing of the project's.
+    pub launch: Option<Launch<'a>>,
+}
+
+/// The plan for a config's `check`.
+pub fn single_command(check: &str, root: &Path) -> Vec<Step> {
+    let command = Command::new(["sh", "-c", check], root);
+    vec![Step::new("check".to_owned(), None, root.to_owned(), Action::Run(command))]
+}
+
+/// The project's own steps, in the order to run them.
+///
+/// Labels are unique, also when case is ignored, and each step's `needs` name earlier steps. A
+/// fault of the project's is a step with a known outcome; an error is a fault of the machine's.
+pub fn discover(_request: &Request<'_>) -> Result<Vec<Step>> {
+    anyhow::bail!("finding a project's own steps is not built yet")
+}

@@ -1,0 +1,118 @@
+//! `local-ci status`: plain lines for a pipe or SSH, a table for a terminal.
+
+use std::collections::BTreeMap;
+
+use anstyle::Style;
+
+use super::out::{self, BOLD, CYAN, DIM, PLAIN, RED, YELLOW};
+use super::table::{self, Cell};
+use crate::model::Standing;
+use crate::store::overview::{Brief, Overview, RepoOverview};
+use crate::text;
+
+pub fn plain(overview: &Overview) -> Vec<String> {
+    let mut lines = Vec::new();
+    for repo in &overview.repos {
+        let remarks = remarks(repo).into_iter().map(|(_, remark)| remark);
+        let own = repo.recent.iter().map(plain_verdict).chain(remarks);
+        lines.extend(own.map(|line| format!("{}  {}", repo.name, text::printable(&line))));
+    }
+    lines.extend(
+        overview.problems.iter().map(|problem| format!("problem: {}", text::printable(problem))),
+    );
+    lines.extend(
+        overview
+            .last_poll
+            .map(|time| format!("last poll: {} ({})", text::timestamp(time), text::ago(time))),
+    );
+    lines
+}
+
+pub fn styled(overview: &Overview) -> Vec<String> {
+    let mut rows: Vec<Vec<Cell>> = Vec::new();
+    for repo in &overview.repos {
+        let remarks = remarks(repo).into_iter().map(|remark| vec![remark]);
+        for (place, mut row) in repo.recent.iter().map(styled_verdict).chain(remarks).enumerate() {
+            row.insert(0, (BOLD, if place == 0 { repo.name.clone() } else { String::new() }));
+            rows.push(row);
+        }
+    }
+    let mut lines = table::lines(&rows);
+    lines.extend(
+        overview.problems.iter().map(|problem| out::paint(RED, format_args!("problem: {problem}"))),
+    );
+    lines.extend(
+        overview
+            .last_poll
+            .map(|time| out::paint(DIM, format_args!("last poll: {}", text::ago(time)))),
+    );
+    lines
+}
+
+fn plain_verdict(brief: &Brief) -> String {
+    let Brief { time, subject, standing, duration, .. } = brief;
+    let (time, took) = (text::timestamp(*time), text::duration(*duration));
+    let reuse = if brief.reused { format!("  ({})", brief.summary) } else { String::new() };
+    format!("{time}  {}  {standing}  {took}  {}{reuse}", subject.short(), subject.name())
+        .trim_end()
+        .to_owned()
+}
+
+fn styled_verdict(brief: &Brief) -> Vec<Cell> {
+    let Brief { subject, standing, .. } = brief;
+    let is_worth_a_word = brief.reused || matches!(standing, Standing::Error);
+    let summary = if is_worth_a_word && !brief.summary.is_empty() {
+        format!(" ({})", brief.summary)
+    } else {
+        String::new()
+    };
+    vec![
+        (out::style_of_standing(*standing), format!("{} {standing}", out::symbol(*standing))),
+        (DIM, text::ago(brief.time)),
+        (PLAIN, subject.short()),
+        (DIM, text::duration(brief.duration)),
+        (CYAN, text::shorten(&subject.name(), 30).into_owned()),
+        (PLAIN, format!("{}{summary}", text::shorten(&subject.title, 60)).trim().to_owned()),
+    ]
+}
+
+/// What there is to say beside the verdicts.
+fn remarks(repo: &RepoOverview) -> Vec<(Style, String)> {
+    let mut remarks = Vec::new();
+    if repo.recent.is_empty() {
+        remarks.push((DIM, "no verdicts yet".to_owned()));
+    }
+    for Brief { subject, duration, .. } in &repo.running {
+        remarks.push((
+            CYAN,
+            format!(
+                "running {} ({}) for {}",
+                subject.short(),
+                subject.name(),
+                text::duration(*duration)
+            ),
+        ));
+    }
+    let unposted =
+        repo.unposted.iter().map(|debt| (&debt.cause, text::short_sha(&debt.sha).to_owned()));
+    for (cause, shas) in grouped(unposted) {
+        remarks.push((YELLOW, format!("not posted yet: {}: {cause}", text::some_of(&shas))));
+    }
+    for (reason, numbers) in
+        grouped(repo.passed_over.iter().map(|pull| (&pull.reason, format!("#{}", pull.number))))
+    {
+        remarks.push((DIM, format!("passed over {}: {reason}", text::some_of(&numbers))));
+    }
+    remarks.extend(repo.problems.iter().map(|problem| (RED, format!("problem: {problem}"))));
+    remarks
+}
+
+fn grouped<'a>(
+    pairs: impl Iterator<Item = (&'a String, String)>,
+) -> BTreeMap<&'a String, Vec<String>> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (key, value) in pairs {
+        groups.entry(key).or_default().push(value);
+    }
+    groups
+}

@@ -1,0 +1,130 @@
+//! How a finished run is summed up.
+
+use serde_json::{Value, json};
+
+use super::out::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
+use crate::engine::fixes::Fixes;
+use crate::model::{Action, Outcome, Policy, Run, Step, StepRecord, Summary};
+use crate::store::RunFolder;
+use crate::store::overview::Brief;
+use crate::text;
+
+/// `app  1a2b3c4  main  failure: failed (exit 3) in 41s`.
+pub fn verdict_line(repo: &str, Brief { subject, standing, summary, .. }: &Brief) -> String {
+    let standing = out::paint(out::style_of_standing(*standing).bold(), standing);
+    let line =
+        format!("{repo}  {}  {}  {standing}", subject.short(), out::paint(PLAIN, subject.name()));
+    if summary.is_empty() { line } else { format!("{line}: {}", out::paint(PLAIN, summary)) }
+}
+
+/// `PASS  JS[frontend]: lint  2.1s`.
+pub fn row(step: &StepRecord, policy: Policy) -> String {
+    let outcome = step.outcome_or_interrupted();
+    let grade = policy.grade(step.kind, outcome);
+    let mut row = format!(
+        "{}  {}",
+        out::paint(out::style_of_grade(grade).bold(), grade),
+        out::paint(PLAIN, &step.label)
+    );
+    if step.started {
+        row = format!("{row}  {}", out::paint(DIM, text::precise_duration(step.duration)));
+    }
+    match outcome {
+        Outcome::Passed => row,
+        Outcome::Exited { code } => format!("{row} (exit {code})"),
+        other => format!("{row} {}", out::paint(PLAIN, format_args!("({other})"))),
+    }
+}
+
+pub fn rows(run: &Run) -> Vec<String> {
+    run.steps.iter().map(|step| row(step, run.policy)).collect()
+}
+
+/// The end of `local-ci check`.
+pub fn of_check(run: &Run, fixes: &[Fixes], is_narrowed: bool) -> Vec<String> {
+    let mut lines = vec![out::paint(BOLD, "SUMMARY")];
+    lines.extend(rows(run));
+    if !fixes.is_empty() {
+        lines.extend([String::new(), out::paint(BOLD, "AUTO-FIX CHANGES")]);
+        lines.extend(of_fixes(fixes));
+    }
+    let (style, result) = match run.policy.summarise(&run.steps) {
+        _ if run.was_cut_short() => (YELLOW, "stopped before every check had run."),
+        Summary::Pass if is_narrowed => (GREEN, "the chosen checks passed."),
+        Summary::Pass => (GREEN, "all checks passed."),
+        Summary::None => (PLAIN, "nothing to run."),
+        Summary::Warn => (YELLOW, "no FAILs, but findings are WARN — read the SUMMARY above."),
+        Summary::Fail => (RED, "FAILED — read the SUMMARY above."),
+    };
+    lines.extend([String::new(), out::paint(style.bold(), format_args!("Result: {result}"))]);
+    lines
+}
+
+fn of_fixes(fixes: &[Fixes]) -> Vec<String> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let mut lines = Vec::new();
+    for Fixes { top, files, .. } in fixes {
+        for (path, (added, removed)) in files {
+            let path = top.join(path);
+            let shown = path.strip_prefix(&here).unwrap_or(&path).display();
+            lines.push(format!("{} | +{added} -{removed}", out::paint(PLAIN, shown)));
+        }
+    }
+    lines.push(format!("To undo: {}", out::paint(PLAIN, undo_command(fixes))));
+    lines
+}
+
+fn undo_command(fixes: &[Fixes]) -> String {
+    let undo = |Fixes { top, patch, .. }: &Fixes| {
+        format!(
+            "git -C {} apply -R --whitespace=nowarn {}",
+            text::quoted_path(top),
+            text::quoted_path(patch)
+        )
+    };
+    fixes.iter().map(undo).collect::<Vec<_>>().join(" && ")
+}
+
+/// What `--dry-run` prints.
+pub fn of_plan(steps: &[Step], policy: Policy) -> Vec<String> {
+    let describe = |step: &Step| match &step.action {
+        Action::Run(command) => {
+            format!(
+                "{}   {}  {}",
+                out::paint(BOLD, "RUN"),
+                out::paint(PLAIN, &step.label),
+                out::paint(DIM, format_args!("$ {}", command.line()))
+            )
+        }
+        Action::Known(outcome) => row(&StepRecord::ended(&step.label, outcome.clone()), policy),
+    };
+    steps.iter().map(describe).collect()
+}
+
+pub fn plan_json(steps: &[Step]) -> Value {
+    let entry = |step: &Step| {
+        let known = if let Action::Known(outcome) = &step.action { Some(outcome) } else { None };
+        let command = step.command().map(crate::model::Command::line);
+        json!({ "label": step.label, "kind": step.kind, "command": command, "needs": step.needs, "outcome": known })
+    };
+    json!({ "steps": steps.iter().map(entry).collect::<Vec<_>>() })
+}
+
+/// The run's record, with what a reader would otherwise have to work out.
+pub fn run_json(run: &Run, folder: &RunFolder, fixes: &[Fixes]) -> Value {
+    let mut record = json!(run);
+    record["result"] = json!(run.policy.summarise(&run.steps));
+    for (index, step) in run.steps.iter().enumerate() {
+        let log = Some(folder.step_log(index)).filter(|log| log.exists());
+        record["steps"][index]["grade"] = json!(step.grade(run.policy));
+        record["steps"][index]["log"] = json!(log.map(|log| log.display().to_string()));
+    }
+    if !fixes.is_empty() {
+        let paths = fixes.iter().flat_map(|fixes| {
+            fixes.files.keys().map(|path| fixes.top.join(path).display().to_string())
+        });
+        record["fixes"] =
+            json!({ "files": paths.collect::<Vec<_>>(), "undo": undo_command(fixes) });
+    }
+    record
+}

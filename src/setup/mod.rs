@@ -1,0 +1,1 @@
+//! Setting a machine up: the config, the timer, and checking both.

@@ -1,0 +1,43 @@
+//! `workdir.json`: there while a workdir holds changes that are ours to undo.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+
+use super::{RepoStore, versioned};
+use crate::model::RunId;
+use crate::sys::files::{self, Durability};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Lease {
+    pub workdir: PathBuf,
+    /// Whether local-ci made the workdir, and so may throw it away.
+    pub is_owned: bool,
+    /// The run whose folder takes what is moved aside.
+    pub run: RunId,
+    /// The commit to go back to; `None` in a clone that has had none yet.
+    pub sha: Option<String>,
+    /// The untracked files and folders that were there before the run.
+    pub untracked: BTreeSet<String>,
+}
+
+impl RepoStore {
+    pub fn lease(&self) -> Result<Option<Lease>> {
+        versioned::read(&self.lease_path())
+    }
+
+    pub fn save_lease(&self, lease: &Lease) -> Result<()> {
+        versioned::write(&self.lease_path(), lease, Durability::Synced)
+    }
+
+    pub fn end_lease(&self) -> Result<()> {
+        Ok(files::if_present(fs::remove_file(self.lease_path())).map(drop)?)
+    }
+
+    fn lease_path(&self) -> PathBuf {
+        self.dir.join("workdir.json")
+    }
+}

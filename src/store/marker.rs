@@ -1,0 +1,54 @@
+//! `<git-dir>/local-ci-status`: the last local result, which the push gate reads.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use fs_err as fs;
+
+use crate::model::Summary;
+use crate::sys::files::{self, Durability};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Marker {
+    /// HEAD when the run began; empty before the first commit.
+    pub sha: String,
+    pub result: Summary,
+    /// Seconds since 1970.
+    pub time: u64,
+}
+
+impl Marker {
+    pub fn now(sha: &str, result: Summary) -> Self {
+        let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        Self { sha: sha.to_owned(), result, time }
+    }
+
+    pub fn path(git_dir: &Path) -> PathBuf {
+        git_dir.join("local-ci-status")
+    }
+
+    /// `None` if there is no marker; an error if it is garbled.
+    pub fn read(git_dir: &Path) -> Result<Option<Self>> {
+        let path = Self::path(git_dir);
+        let parse = |line: String| {
+            Self::parse(&line).with_context(|| format!("{} is garbled", path.display()))
+        };
+        files::if_present(fs::read_to_string(&path))?.map(parse).transpose()
+    }
+
+    pub fn write(&self, git_dir: &Path) -> Result<()> {
+        let line = format!("sha={} result={} ts={}\n", self.sha, self.result, self.time);
+        Ok(files::write_atomic(&Self::path(git_dir), line.as_bytes(), Durability::Cached)?)
+    }
+
+    fn parse(line: &str) -> Option<Self> {
+        let words = || line.trim_start_matches('\u{feff}').split_whitespace();
+        let field = |name: &str| words().find_map(|word| word.strip_prefix(name));
+        Some(Self {
+            sha: field("sha=")?.to_owned(),
+            result: field("result=")?.parse().ok()?,
+            time: field("ts=")?.parse().ok()?,
+        })
+    }
+}

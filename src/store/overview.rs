@@ -1,0 +1,195 @@
+//! The state of every repo at a glance, as `status`, `dash` and `web` show it.
+//!
+//! Reading it takes no lock, and its cost does not grow with the history.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::health::PassedOver;
+use super::journal::{Entry, Journal};
+use super::results::Row;
+use super::{RepoStore, Store, versioned};
+use crate::config::{self, Config};
+use crate::error;
+use crate::model::time::{millis, utc};
+use crate::model::{Run, RunId, Standing, Subject};
+use crate::text;
+
+const RECENT: usize = 5;
+
+#[derive(Debug, Clone)]
+pub struct Overview {
+    pub repos: Vec<RepoOverview>,
+    pub last_poll: Option<SystemTime>,
+    /// Troubles that belong to no one repo. They may name local paths.
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct RepoOverview {
+    pub name: String,
+    /// The last five verdicts and any working-directory runs since, oldest first.
+    pub recent: Vec<Brief>,
+    pub running: Vec<Brief>,
+    pub unposted: Vec<Unposted>,
+    pub passed_over: Vec<PassedOver>,
+    /// These may name local paths.
+    pub problems: Vec<String>,
+    /// The head of each watched branch at the last poll.
+    pub watched: BTreeMap<String, String>,
+}
+
+/// One check in a line, from a run's record or from a bare row of `results.tsv`.
+#[derive(Debug, Clone, Serialize)]
+pub struct Brief {
+    pub run: Option<RunId>,
+    /// When it ended, or began if it is running.
+    #[serde(with = "utc")]
+    pub time: SystemTime,
+    #[serde(flatten)]
+    pub subject: Subject,
+    #[serde(rename = "verdict")]
+    pub standing: Standing,
+    #[serde(with = "millis", rename = "duration_ms")]
+    pub duration: Duration,
+    pub summary: String,
+    /// Whether any of its steps was reused; the summary says from where.
+    pub reused: bool,
+    pub log: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Unposted {
+    pub sha: String,
+    pub cause: String,
+}
+
+impl Brief {
+    pub fn of_run(run: &Run) -> Self {
+        Self {
+            run: Some(run.id),
+            time: if run.running { run.started } else { run.ended() },
+            subject: run.subject.clone(),
+            standing: run.standing(),
+            duration: run.elapsed(),
+            summary: run.summary(),
+            reused: run.reused_anything(),
+            log: None,
+        }
+    }
+
+    pub fn of_row(row: Row, run: Option<&Run>) -> Self {
+        let subject = Subject::named(&row.sha, &row.reference);
+        let bare = Self {
+            run: None,
+            time: row.time,
+            subject,
+            standing: row.state.into(),
+            duration: row.duration,
+            summary: String::new(),
+            reused: false,
+            log: None,
+        };
+        Self { log: Some(row.log), ..run.map_or(bare, Self::of_run) }
+    }
+}
+
+impl Store {
+    /// The configured repos in their order, then the projects that were run with no config.
+    pub fn shown_repos(&self, config: &Config) -> Result<Vec<RepoStore>> {
+        let is_configured = |name: &str| config.repos.iter().any(|repo| repo.name() == name);
+        let others = self.repos()?.into_iter().filter(|repo| {
+            !is_configured(&repo.name) && (config.repos.is_empty() || repo.identity().is_some())
+        });
+        Ok(config.repos.iter().map(|repo| self.repo(repo.name())).chain(others).collect())
+    }
+
+    /// A configured repo, or any other that has records.
+    pub fn named_repo(&self, config: &Config, name: &str) -> Result<RepoStore> {
+        let repo = self.repo(name);
+        if config.repo(name).is_ok() || (!name.contains('/') && repo.has_records()) {
+            return Ok(repo);
+        }
+        let known = self.shown_repos(config)?;
+        Err(config::unknown_repo(name, known.iter().map(|repo| repo.name.as_str())).into())
+    }
+
+    pub fn overview(&self, repos: &[RepoStore]) -> Result<Overview> {
+        let journal = self.journal();
+        let (entries, unreadable) = journal.entries()?;
+        Ok(Overview {
+            repos: repos.iter().map(|repo| repo.overview(&journal, &entries)).collect(),
+            last_poll: self.last_poll().time(),
+            problems: unreadable.iter().map(|entry| error::explain(&entry.error)).collect(),
+        })
+    }
+}
+
+impl RepoStore {
+    fn overview(&self, journal: &Journal, entries: &[Entry]) -> RepoOverview {
+        let health = self.health();
+        let mut overview = RepoOverview {
+            name: self.name.clone(),
+            recent: Vec::new(),
+            running: Vec::new(),
+            unposted: Vec::new(),
+            passed_over: health.passed_over,
+            problems: health.problems,
+            watched: health.watched,
+        };
+        self.add_recent(&mut overview);
+        for entry in entries.iter().filter(|entry| entry.run.repo == self.name) {
+            let (sha, folder) = (&entry.run.subject.sha, self.run(entry.run.id));
+            match &entry.debt {
+                Some(debt) => {
+                    overview
+                        .unposted
+                        .push(Unposted { sha: sha.clone(), cause: debt.cause.clone() });
+                }
+                None if folder.is_running() => {
+                    let run = folder.load().ok().flatten().filter(|run| run.running);
+                    overview.running.extend(run.as_ref().map(Brief::of_run));
+                }
+                // The entry closes before the lock goes, so look once more.
+                None if journal.is_unsettled(entry) => overview.problems.push(format!(
+                    "the check of {} was cut off; the next poll, run or post settles it",
+                    text::short_sha(sha)
+                )),
+                None => {}
+            }
+        }
+        overview
+    }
+
+    fn add_recent(&self, overview: &mut RepoOverview) {
+        let rows = self.results().latest(RECENT).unwrap_or_else(|error| {
+            overview.problems.push(error::explain(&error));
+            Vec::new()
+        });
+        // A damaged record costs its details alone; a newer one is worth a word.
+        let mut readable = |loaded: Result<Option<Run>>| {
+            loaded.unwrap_or_else(|error| {
+                overview
+                    .problems
+                    .extend(versioned::is_newer(&error).then(|| error::explain(&error)));
+                None
+            })
+        };
+        let with_rows: Vec<RunId> = rows.iter().filter_map(Row::run).collect();
+        for row in rows.into_iter().rev() {
+            let run = readable(self.run_of(&row));
+            overview.recent.push(Brief::of_row(row, run.as_ref()));
+        }
+        for folder in self.runs().take(RECENT).filter(|folder| !with_rows.contains(&folder.id)) {
+            if let Some(run) = readable(folder.load()).filter(|run| run.subject.working_dir) {
+                let list = if run.running { &mut overview.running } else { &mut overview.recent };
+                let place = list.partition_point(|brief| brief.time <= run.ended());
+                list.insert(place, Brief::of_run(&run));
+            }
+        }
+    }
+}

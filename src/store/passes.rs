@@ -1,0 +1,87 @@
+//! Passes by the key of what they checked, so that the same work is not done twice.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::{RepoStore, RunFolder, versioned};
+use crate::model::{Artifact, Origin, Run};
+use crate::sys::files::{self, Durability};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pass {
+    pub origin: Origin,
+    /// The step that passed. For a whole run, any step that has a log.
+    pub step: usize,
+    /// What that step's manifest named.
+    pub artifacts: Vec<Artifact>,
+}
+
+impl RepoStore {
+    /// The pass under `key`, if its log has not been pruned.
+    pub fn recall(&self, key: &str) -> Option<Pass> {
+        let pass: Pass = versioned::read(&self.passes().join(key)).ok()??;
+        self.is_intact(&pass).then_some(pass)
+    }
+
+    pub fn remember(&self, key: &str, pass: &Pass) -> Result<()> {
+        versioned::write(&self.passes().join(key), pass, Durability::Cached)
+    }
+
+    pub fn forget(&self, key: &str) -> Result<()> {
+        Ok(files::if_present(fs::remove_file(self.passes().join(key))).map(drop)?)
+    }
+
+    /// The finished run in which `pass` was earned.
+    pub fn run_behind(&self, pass: &Pass) -> Option<Run> {
+        let run = self.run(pass.origin.run).load_finished().ok()??;
+        (run.subject.sha == pass.origin.sha).then_some(run)
+    }
+
+    /// Forgets the passes whose logs are gone.
+    pub(super) fn forget_pruned(&self) -> Result<()> {
+        for file in files::if_present(fs::read_dir(self.passes()))?.into_iter().flatten() {
+            let key = file?.file_name().to_string_lossy().into_owned();
+            if self.recall(&key).is_none() {
+                self.forget(&key)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_intact(&self, pass: &Pass) -> bool {
+        self.run(pass.origin.run).step_log(pass.step).exists()
+    }
+
+    fn passes(&self) -> PathBuf {
+        self.dir.join("passes")
+    }
+}
+
+impl RunFolder {
+    /// Gives step `index` the log and artifacts of an earlier step. They are hard links, so they
+    /// take no room and outlive the pruning of the earlier run.
+    pub fn borrow_step(&self, index: usize, from: &Self, from_index: usize) -> Result<()> {
+        let (source, target) = (from.step_output(from_index), self.step_output(index));
+        fs::create_dir_all(&target)?;
+        for entry in WalkDir::new(&source).min_depth(1).follow_root_links(false) {
+            let entry = entry?;
+            let copy = target.join(entry.path().strip_prefix(&source)?);
+            if entry.file_type().is_dir() {
+                fs::create_dir(copy)?;
+            } else if entry.file_type().is_file() {
+                fs::hard_link(entry.path(), copy)?;
+            }
+        }
+        Ok(fs::hard_link(from.step_log(from_index), self.step_log(index))?)
+    }
+
+    /// Clears a step's log and output folder. They may be borrowed, so they are never written over.
+    pub fn clear_step(&self, index: usize) -> Result<()> {
+        files::if_present(fs::remove_file(self.step_log(index)))?;
+        files::remove_tree(&self.step_output(index))
+    }
+}

@@ -1,0 +1,193 @@
+//! `results.tsv`: one line for each check of a commit.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use fs_err as fs;
+
+use super::RepoStore;
+use crate::model::{RunId, State};
+use crate::sys::files;
+use crate::sys::lines::LinesBackwards;
+use crate::{git, text};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Row {
+    pub time: SystemTime,
+    pub sha: String,
+    pub state: State,
+    pub duration: Duration,
+    pub reference: String,
+    pub log: PathBuf,
+}
+
+pub struct Results(PathBuf);
+
+impl Row {
+    /// The run whose folder holds the log. A row of the shell poller has none.
+    pub fn run(&self) -> Option<RunId> {
+        let folder = self.log.parent()?;
+        folder.parent()?.ends_with("runs").then(|| folder.file_name()?.to_str()?.parse().ok())?
+    }
+
+    fn parse(line: &[u8]) -> Option<Self> {
+        let line = String::from_utf8_lossy(line);
+        let line = line.trim_start_matches('\u{feff}').trim_end_matches('\r');
+        let [time, sha, state, seconds, reference, log] = line.split('\t').collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        Some(Self {
+            time: humantime::parse_rfc3339_weak(time).ok()?,
+            sha: git::is_full_sha(sha).then(|| sha.to_owned())?,
+            state: state.parse().ok()?,
+            duration: Duration::from_secs(seconds.parse().ok()?),
+            reference: reference.to_owned(),
+            log: log.into(),
+        })
+    }
+
+    fn line(&self) -> String {
+        let Self { sha, state, .. } = self;
+        let (time, seconds) = (text::timestamp(self.time), self.duration.as_secs());
+        let (reference, log) = (text::printable(&self.reference), self.log.to_string_lossy());
+        format!("{time}\t{sha}\t{state}\t{seconds}\t{reference}\t{}\n", text::printable(&log))
+    }
+}
+
+impl RepoStore {
+    pub fn results(&self) -> Results {
+        Results(self.dir.join("results.tsv"))
+    }
+}
+
+impl Results {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The file's length, which changes with every new verdict.
+    pub fn bytes(&self) -> u64 {
+        self.0.metadata().map_or(0, |metadata| metadata.len())
+    }
+
+    /// Shows `visit` each row, newest first, until it breaks. A line that is no row is passed over.
+    pub fn visit<T>(&self, mut visit: impl FnMut(Row) -> ControlFlow<T>) -> Result<Option<T>> {
+        self.visit_lines(|line| Row::parse(line).map_or(ControlFlow::Continue(()), &mut visit))
+    }
+
+    /// The newest row that has `words` somewhere in it and that `is_wanted`.
+    pub fn find(&self, words: &str, is_wanted: impl Fn(&Row) -> bool) -> Result<Option<Row>> {
+        let finder = memchr::memmem::Finder::new(words);
+        self.visit_lines(|line| {
+            let row = finder.find(line).and_then(|_| Row::parse(line)).filter(&is_wanted);
+            row.map_or(ControlFlow::Continue(()), ControlFlow::Break)
+        })
+    }
+
+    /// The commit's verdict.
+    pub fn latest_of(&self, sha: &str) -> Result<Option<Row>> {
+        self.find(sha, |row| row.sha == sha)
+    }
+
+    /// The last `count` rows, newest first.
+    pub fn latest(&self, count: usize) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        self.visit(|row| {
+            rows.push(row);
+            if rows.len() < count { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        Ok(rows)
+    }
+
+    /// Every row of each of these commits, newest first, in one pass.
+    pub fn attempts<'a>(
+        &self,
+        shas: impl IntoIterator<Item = &'a str>,
+    ) -> Result<HashMap<&'a str, Vec<Row>>> {
+        let mut attempts: HashMap<&str, Vec<Row>> =
+            shas.into_iter().map(|sha| (sha, Vec::new())).collect();
+        if !attempts.is_empty() {
+            self.visit_lines(|line| {
+                let sha = memchr::memchr(b'\t', line).and_then(|tab| line.get(tab + 1..tab + 41));
+                if let Some(rows) = sha.and_then(|sha| attempts.get_mut(str::from_utf8(sha).ok()?))
+                {
+                    rows.extend(Row::parse(line));
+                }
+                ControlFlow::<()>::Continue(())
+            })?;
+        }
+        Ok(attempts)
+    }
+
+    /// Every row of one commit, newest first.
+    pub fn attempts_of(&self, sha: &str) -> Result<Vec<Row>> {
+        Ok(self.attempts([sha])?.into_values().flatten().collect())
+    }
+
+    pub fn append(&self, row: &Row) -> Result<()> {
+        let mut file = fs::File::options().create(true).append(true).open(&self.0)?;
+        self.set_aside_torn_line(&file)?;
+        file.write_all(row.line().as_bytes())?;
+        Ok(file.sync_data()?)
+    }
+
+    /// Ending a torn line could turn it into a verdict, so it moves to `results.torn` instead.
+    fn set_aside_torn_line(&self, file: &fs::File) -> Result<()> {
+        let end = files::tail(&self.0, 64 << 10)?;
+        let torn = &end[memchr::memrchr(b'\n', &end).map_or(0, |at| at + 1)..];
+        if !torn.is_empty() {
+            let kept = self.0.with_extension("torn");
+            fs::File::options()
+                .create(true)
+                .append(true)
+                .open(kept)?
+                .write_all(&[torn, b"\n"].concat())?;
+            file.set_len(self.bytes() - torn.len() as u64)?;
+        }
+        Ok(())
+    }
+
+    fn visit_lines<T>(&self, mut visit: impl FnMut(&[u8]) -> ControlFlow<T>) -> Result<Option<T>> {
+        let Some(file) = files::if_present(fs::File::open(&self.0))? else { return Ok(None) };
+        let mut lines = LinesBackwards::new(file)?;
+        while let Some(line) = lines.previous()? {
+            if let ControlFlow::Break(found) = visit(line) {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn any_ref_and_path_make_one_row_that_reads_back(reference in "(?s).*", log in "(?s).*") {
+            let row = Row {
+                time: SystemTime::UNIX_EPOCH,
+                sha: "a".repeat(40),
+                state: State::Failure,
+                duration: Duration::from_secs(41),
+                reference: reference.clone(),
+                log: log.into(),
+            };
+            let line = row.line();
+            prop_assert_eq!(line.matches('\n').count(), 1);
+            let read = Row::parse(line.trim_end_matches('\n').as_bytes()).unwrap();
+            prop_assert_eq!((read.sha, read.state), (row.sha, row.state));
+            prop_assert_eq!(read.reference, text::printable(&reference));
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! The one way to start another program: in its own session, unable to prompt, with a deadline.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io::{ErrorKind, PipeWriter};
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+use std::{fmt, io};
+
+use anyhow::{Context, Result, bail};
+
+use super::interrupt;
+use super::session::{IfOrphaned, Outlet, Session};
+use super::wakeup::Wakeup;
+use crate::error::Problem;
+use crate::text;
+
+/// Hooks export these, and they would point a child's git at the wrong repository.
+const GIT_REPOSITORY_VARIABLES: [&str; 14] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+#[derive(Debug, Clone)]
+pub struct Cmd {
+    program: OsString,
+    args: Vec<OsString>,
+    /// What error messages call it.
+    name: Option<String>,
+    dir: Option<PathBuf>,
+    /// `None` takes the variable out.
+    env: BTreeMap<OsString, Option<OsString>>,
+    inherits_env: bool,
+    input: Option<Vec<u8>>,
+    timeout: Duration,
+    shows_progress: bool,
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Cmd {
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
+
+    pub fn new(program: impl Into<OsString>) -> Self {
+        Self {
+            program: program.into(),
+            args: Vec::new(),
+            name: None,
+            dir: None,
+            env: GIT_REPOSITORY_VARIABLES.iter().map(|name| (name.into(), None)).collect(),
+            inherits_env: true,
+            input: None,
+            timeout: Self::DEFAULT_TIMEOUT,
+            shows_progress: false,
+        }
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.args.push(arg.as_ref().to_owned());
+        self
+    }
+
+    pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        args.into_iter().fold(self, Self::arg)
+    }
+
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    pub fn dir(self, dir: impl Into<PathBuf>) -> Self {
+        Self { dir: Some(dir.into()), ..self }
+    }
+
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.insert(name.into(), Some(value.into()));
+        self
+    }
+
+    pub fn envs(
+        self,
+        pairs: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        pairs.into_iter().fold(self, |cmd, (name, value)| cmd.env(name, value))
+    }
+
+    pub fn without_env(mut self, names: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.env.extend(names.into_iter().map(|name| (name.into(), None)));
+        self
+    }
+
+    /// Passes on only the variables that [`Cmd::env`] sets.
+    pub fn with_bare_env(self) -> Self {
+        Self { inherits_env: false, ..self }
+    }
+
+    pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { input: Some(bytes.into()), ..self }
+    }
+
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Lets it write to our stderr.
+    pub fn show_progress(self, shows_progress: bool) -> Self {
+        Self { shows_progress, ..self }
+    }
+
+    /// Starts it with both streams on `output`, for the caller to supervise.
+    pub fn start(&self, output: PipeWriter) -> io::Result<Session> {
+        let expression = self.expression().stderr_to_stdout().stdout_file(output);
+        Session::start(&expression, IfOrphaned::Lives)
+    }
+
+    /// Runs it to its end, whatever its exit code.
+    pub fn output(&self) -> Result<Output> {
+        let wakeup = Wakeup::new()?;
+        let deadline = Instant::now().checked_add(self.timeout);
+        let (session, mut outlets) = self.start_captured()?;
+        let mut captured = [Vec::new(), Vec::new()];
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            // Asking before reading means that all it wrote is in the pipes by then.
+            let exit = session.try_wait()?;
+            for (outlet, bytes) in outlets.iter_mut().zip(&mut captured) {
+                outlet.drain(&mut buffer, |chunk| bytes.extend_from_slice(chunk))?;
+            }
+            if let Some(status) = exit {
+                let [stdout, stderr] = captured;
+                let stderr = String::from_utf8_lossy(&stderr).trim().to_owned();
+                return Ok(Output { status, stdout, stderr });
+            }
+            if let Some(reason) = interrupt::pending() {
+                session.kill();
+                bail!("{self} was {reason}");
+            }
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                session.kill();
+                bail!("{self} timed out after {}", text::duration(self.timeout));
+            }
+            wakeup.wait(outlets.iter().filter_map(Outlet::fd), deadline)?;
+        }
+    }
+
+    /// Its stdout. A non-zero exit is an error that shows the command, status and stderr.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if !output.status.success() {
+            bail!("{self} failed ({}): {}", output.status, output.stderr);
+        }
+        Ok(output.stdout)
+    }
+
+    pub fn run(&self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    /// Its stdout as text, less the final line break.
+    pub fn text(&self) -> Result<String> {
+        self.bytes().map(|bytes| last_line_unended(&bytes))
+    }
+
+    /// Like [`Cmd::text`], for a question to which a non-zero exit is the answer "none".
+    pub fn answer(&self) -> Result<Option<String>> {
+        let output = self.output()?;
+        Ok(output.status.success().then(|| last_line_unended(&output.stdout)))
+    }
+
+    /// The NUL-separated fields of its stdout.
+    pub fn fields(&self) -> Result<Vec<OsString>> {
+        let bytes = self.bytes()?;
+        let fields = bytes.split(|&byte| byte == 0).filter(|field| !field.is_empty());
+        Ok(fields.map(|field| OsString::from_vec(field.to_vec())).collect())
+    }
+
+    fn start_captured(&self) -> Result<(Session, [Outlet; 2])> {
+        let ((stdout, stdout_end), (stderr, stderr_end)) = (Outlet::new()?, Outlet::new()?);
+        let mut expression = self.expression().stdout_file(stdout_end);
+        if !self.shows_progress {
+            expression = expression.stderr_file(stderr_end);
+        }
+        match Session::start(&expression, IfOrphaned::Dies) {
+            Err(error) if self.is_missing(&error) => bail!(Problem::failed(
+                format!("{} is not on PATH", self.program.display()),
+                "install it, or add its folder to `path` in the config",
+            )),
+            started => {
+                let session = started.with_context(|| format!("could not start {self}"))?;
+                Ok((session, [stdout, stderr]))
+            }
+        }
+    }
+
+    /// Whether a failure to start means that there is no such program.
+    pub fn is_missing(&self, error: &io::Error) -> bool {
+        error.kind() == ErrorKind::NotFound && self.dir.as_ref().is_none_or(|dir| dir.is_dir())
+    }
+
+    fn expression(&self) -> duct::Expression {
+        let inherited = std::env::vars_os()
+            .filter(|(name, _)| self.inherits_env && !self.env.contains_key(name));
+        let set = self.env.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?)));
+        let mut expression = duct::cmd(&self.program, &self.args).full_env(inherited.chain(set));
+        if let Some(dir) = &self.dir {
+            expression = expression.dir(dir);
+        }
+        match &self.input {
+            Some(bytes) => expression.stdin_bytes(bytes.clone()),
+            None => expression.stdin_null(),
+        }
+    }
+}
+
+fn last_line_unended(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(bytes)).into_owned()
+}
+
+impl fmt::Display for Cmd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(name) = &self.name {
+            return write!(f, "`{name}`");
+        }
+        write!(f, "`{}", self.program.display())?;
+        for arg in &self.args {
+            write!(f, " {}", text::quoted(&arg.to_string_lossy()))?;
+        }
+        f.write_str("`")
+    }
+}

@@ -1,0 +1,16 @@
+//! Commands with deadlines, processes, files and locks: all the platform code.
+
+pub mod command;
+pub mod crash;
+pub mod desktop;
+pub mod files;
+pub mod interrupt;
+pub mod lines;
+pub mod lock;
+pub mod paths;
+pub mod processes;
+pub mod session;
+pub mod wakeup;
+
+pub use command::Cmd;
+pub use processes::{Part, Token};

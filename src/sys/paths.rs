@@ -1,0 +1,51 @@
+//! Where things are: the user's folders, and programs on PATH.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::error::Problem;
+
+pub fn home() -> Result<PathBuf> {
+    Ok(dirs::home_dir().ok_or(Problem::refused("there is no home folder", "set HOME"))?)
+}
+
+/// An XDG base folder, with the same default on macOS as on Linux.
+pub fn xdg(variable: &str, under_home: &str) -> Result<PathBuf> {
+    match env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute()) {
+        Some(path) => Ok(path),
+        None => Ok(home()?.join(under_home)),
+    }
+}
+
+/// Expands a leading `~`, and reads a relative path from `base`.
+pub fn resolve(path: &Path, base: &Path) -> Result<PathBuf> {
+    Ok(match path.strip_prefix("~") {
+        Ok(rest) => home()?.join(rest),
+        Err(_) => base.join(path),
+    }
+    .components()
+    .collect())
+}
+
+/// Where `program` is, as a shell started in `dir` would find it.
+pub fn find_program(program: &str, dir: &Path) -> Option<PathBuf> {
+    which::which_in(program, env::var_os("PATH"), dir).ok()
+}
+
+/// Puts `folders` first on PATH, for this process and all that it starts.
+///
+/// Call it before any thread is started.
+#[allow(unsafe_code)]
+pub fn prepend_to_path(folders: &[PathBuf]) -> Result<()> {
+    if folders.is_empty() {
+        return Ok(());
+    }
+    let inherited = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+    let path = env::join_paths(folders.iter().cloned().chain(env::split_paths(&inherited)))
+        .context("a folder in `path` cannot go on PATH")?;
+    // SAFETY: no other thread exists yet that could read the environment.
+    unsafe { env::set_var("PATH", path) };
+    Ok(())
+}

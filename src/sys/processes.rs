@@ -1,0 +1,203 @@
+//! Finding and stopping the processes that a run started, and no others.
+
+use std::collections::HashSet;
+use std::os::unix::ffi::OsStrExt;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use nix::sys::signal::{SIGCONT, SIGKILL, SIGTERM, Signal, kill};
+use nix::unistd::{Pid, getpgid, getsid};
+use serde::{Deserialize, Serialize};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+use waitpid_any::WaitHandle;
+
+use super::interrupt;
+
+/// How long a process gets between TERM and KILL.
+pub const GRACE: Duration = Duration::from_secs(5);
+
+/// A random variable that every process of one run inherits.
+///
+/// The run is in the name and the step in the value, so a run inside a run carries both marks.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Token(String);
+
+/// Some of a run's processes.
+#[derive(Debug, Clone, Copy)]
+pub enum Part {
+    /// Our own git and gh.
+    Helpers,
+    /// The project's code, whichever step started it.
+    Steps,
+    Step(usize),
+}
+
+impl Token {
+    pub fn new() -> Result<Self> {
+        let random = getrandom::u64().map_err(|error| anyhow!("no random numbers: {error}"))?;
+        Ok(Self(format!("LOCAL_CI_RUN_{random:016X}")))
+    }
+
+    /// The variable that marks `part`. A part's value starts with that of the part that holds it.
+    pub fn variable(&self, part: Part) -> (String, String) {
+        let value = match part {
+            Part::Helpers => "helper".to_owned(),
+            Part::Steps => "step".to_owned(),
+            Part::Step(index) => format!("step.{index}."),
+        };
+        (self.0.clone(), value)
+    }
+}
+
+/// A set of processes, which may grow while it is being stopped.
+#[derive(Debug, Clone, Default)]
+pub struct Family {
+    /// The start of the environment entry that marks a member.
+    mark: Option<String>,
+    sessions: HashSet<Pid>,
+    /// Only these process groups count, and not what has left them.
+    groups: HashSet<Pid>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Member {
+    pub pid: Pid,
+    pub group: Option<Pid>,
+    pub name: String,
+}
+
+struct Process {
+    member: Member,
+    parent: Option<Pid>,
+    session: Option<Pid>,
+    is_marked: bool,
+}
+
+impl Family {
+    /// Whatever carries the token for `part`, with all descendants.
+    pub fn marked(token: &Token, part: Part) -> Self {
+        let (name, value) = token.variable(part);
+        Self { mark: Some(format!("{name}={value}")), ..Self::default() }
+    }
+
+    /// What remains in process groups whose leaders have exited.
+    pub fn left_in(groups: impl IntoIterator<Item = Pid>) -> Self {
+        Self { groups: groups.into_iter().filter(|&id| is_vacant(id)).collect(), ..Self::default() }
+    }
+
+    /// Adds a session whose leader has not been waited for, for members that cleared their
+    /// environment.
+    pub fn and_session(mut self, session: Pid) -> Self {
+        self.sessions.insert(session);
+        self
+    }
+
+    /// Waits at most `patience` for the members to exit by themselves.
+    pub fn allow(&mut self, patience: Duration) {
+        signal_and_wait(&self.members(), &[], patience);
+    }
+
+    /// TERM, at most [`GRACE`], then KILL. Says whom it found and whether any had to be killed.
+    pub fn stop(&mut self) -> (Vec<Member>, bool) {
+        let found = self.members();
+        if found.is_empty() {
+            return (found, false);
+        }
+        if !interrupt::is_urgent() {
+            signal_and_wait(&found, &[SIGTERM, SIGCONT], GRACE);
+        }
+        (found, self.kill())
+    }
+
+    /// KILL, repeated for what was forked meanwhile. Says whether there was anyone to kill.
+    pub fn kill(&mut self) -> bool {
+        // A process stuck in the kernel never dies, and must not hold up the machine.
+        let deadline = Instant::now() + GRACE;
+        let mut killed = false;
+        loop {
+            let members = self.members();
+            if members.is_empty() || Instant::now() >= deadline {
+                return killed;
+            }
+            killed = true;
+            signal_and_wait(&members, &[SIGKILL], Duration::from_secs(1));
+        }
+    }
+
+    pub fn members(&mut self) -> Vec<Member> {
+        if self.mark.is_none() && self.groups.is_empty() {
+            return Vec::new();
+        }
+        let mut others = self.scan();
+        if self.mark.is_none() {
+            let in_group =
+                |member: &Member| member.group.is_some_and(|id| self.groups.contains(&id));
+            return others.into_iter().map(|process| process.member).filter(in_group).collect();
+        }
+        let own_session = getsid(None).ok();
+        let (mut members, mut pids) = (Vec::new(), HashSet::new());
+        loop {
+            let related = others.extract_if(.., |process| {
+                process.is_marked
+                    || process.parent.is_some_and(|parent| pids.contains(&parent))
+                    || process.session.is_some_and(|id| self.sessions.contains(&id))
+            });
+            let related: Vec<Process> = related.collect();
+            if related.is_empty() {
+                return members;
+            }
+            for process in related {
+                // A session that one of ours leads, or whose leader is gone, holds only ours.
+                let is_ours = |id: &Pid| *id == process.member.pid || is_vacant(*id);
+                self.sessions
+                    .extend(process.session.filter(|id| Some(*id) != own_session).filter(is_ours));
+                pids.insert(process.member.pid);
+                members.push(process.member);
+            }
+        }
+    }
+
+    fn scan(&self) -> Vec<Process> {
+        let Ok(mut system) = System::new() else { return Vec::new() };
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+        let unix_pid = |pid: sysinfo::Pid| Pid::from_raw(pid.as_u32().cast_signed());
+        let is_mark = |entry: &[u8]| {
+            self.mark.as_ref().is_some_and(|mark| entry.starts_with(mark.as_bytes()))
+        };
+        (system.processes().values())
+            .filter(|process| process.status() != ProcessStatus::Zombie)
+            .filter(|process| unix_pid(process.pid()) != Pid::this())
+            .map(|process| Process {
+                member: Member {
+                    pid: unix_pid(process.pid()),
+                    group: getpgid(Some(unix_pid(process.pid()))).ok(),
+                    name: process.name().to_string_lossy().into_owned(),
+                },
+                parent: process.parent().map(unix_pid),
+                session: process.session_id().map(unix_pid),
+                is_marked: process.environ().iter().any(|entry| is_mark(entry.as_bytes())),
+            })
+            .collect()
+    }
+}
+
+/// Whether no process has this id. While a group or session has members its id is not given out
+/// again, so a process that has it proves that the group we knew is gone.
+fn is_vacant(id: Pid) -> bool {
+    id.as_raw() > 0 && kill(id, None) == Err(nix::errno::Errno::ESRCH)
+}
+
+fn signal_and_wait(members: &[Member], signals: &[Signal], patience: Duration) {
+    let deadline = Instant::now() + patience;
+    for (member, signal) in members.iter().flat_map(|m| signals.iter().map(move |s| (m, *s))) {
+        let _ = kill(member.pid, signal);
+    }
+    for mut exit in members.iter().filter_map(|member| WaitHandle::open(member.pid.as_raw()).ok()) {
+        // A signal to us ends the wait with an error.
+        while exit.wait_timeout(deadline.saturating_duration_since(Instant::now())).is_err()
+            && Instant::now() < deadline
+            && !interrupt::is_urgent()
+        {}
+    }
+}
