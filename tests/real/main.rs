@@ -1,0 +1,13 @@
+//! The binary with the real tools that it drives. `make test-real` runs these.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod browser;
+mod dash;
+mod drivers;
+mod github;
+mod mise;
+mod setup;
+mod tools;
+mod wrappers;
