@@ -1,1 +1,3 @@
-//! `local-ci setup`.
+//! Setting a machine up.
+
+mod cron;
