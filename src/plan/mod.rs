@@ -1,9 +1,16 @@
 //! From a project's files to the steps that check it.
 
+mod custom;
+mod draft;
+pub mod manifest;
+mod scope;
+
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use self::draft::Draft;
 use crate::model::{Action, Command, Step};
 use crate::sys::Cmd;
 
@@ -17,6 +24,12 @@ pub struct Options {
     pub fresh_deps: bool,
     pub with_behat: bool,
     pub with_shellcheck: bool,
+}
+
+impl Options {
+    fn may_fix(self) -> bool {
+        !self.for_verdict && !self.no_fix
+    }
 }
 
 /// Prepares a command that runs the project's own code, as a step would be run.
@@ -42,6 +55,19 @@ pub fn single_command(check: &str, root: &Path) -> Vec<Step> {
 ///
 /// Labels are unique, also when case is ignored, and each step's `needs` name earlier steps. A
 /// fault of the project's is a step with a known outcome; an error is a fault of the machine's.
-pub fn discover(_request: &Request<'_>) -> Result<Vec<Step>> {
-    anyhow::bail!("finding a project's own steps is not built yet")
+pub fn discover(request: &Request<'_>) -> Result<Vec<Step>> {
+    let root = [request.root.to_owned()];
+    let starts = if request.dirs.is_empty() { &root } else { request.dirs };
+    let (mut draft, mut seen) = (Draft::default(), HashSet::new());
+    for start in starts {
+        for folder in scope::scan(start, request.dirs.is_empty(), &mut seen) {
+            let prefix = format!("custom[{}]: ", scope::name_of(&folder.path, request.root));
+            let mut row = draft.row(prefix, folder.path.clone());
+            match &folder.manifest {
+                Ok(manifest) => custom::plan(manifest, &folder.path, request.options, &mut row),
+                Err(cause) => row.broken(manifest::FILE, cause),
+            }
+        }
+    }
+    Ok(draft.finish())
 }

@@ -1,0 +1,152 @@
+//! The steps for a manifest's `checks`.
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+
+use super::Options;
+use super::draft::Row;
+use super::manifest::{self, Check, Manifest};
+use crate::model::{Action, Command, Kind};
+use crate::text;
+
+/// Room for any label that a person writes, but not for a whole script that has none.
+const LABEL_BYTES: usize = 200;
+
+pub fn plan(manifest: &Manifest, dir: &Path, options: Options, row: &mut Row<'_>) {
+    for unknown in manifest.unknown_keys() {
+        row.note(manifest::FILE, unknown);
+    }
+    if let Err(cause) = add_checks(&manifest.checks, dir, options, row) {
+        row.broken(manifest::FILE, cause);
+    }
+}
+
+fn add_checks(
+    checks: &[Check],
+    dir: &Path,
+    options: Options,
+    row: &mut Row<'_>,
+) -> Result<(), String> {
+    let needs = resolve_needs(checks)?;
+    let order = in_order(&needs).map_err(|cycle| {
+        let names: Vec<&str> = cycle.iter().map(|&index| checks[index].name()).collect();
+        format!("`needs` goes in a circle: {}; take one of them out", names.join(" -> "))
+    })?;
+    let commands: Vec<Command> =
+        checks.iter().map(|check| command_of(check, dir)).collect::<Result<_, _>>()?;
+    // The labels that stand for each check. One that is left out passes on its own needs.
+    let mut labels: Vec<Vec<String>> = vec![Vec::new(); checks.len()];
+    for index in order {
+        let check = &checks[index];
+        let mut needed: Vec<String> =
+            needs[index].iter().flat_map(|&need| &labels[need]).cloned().collect();
+        needed.sort();
+        needed.dedup();
+        if check.kind == Some(Kind::Fix) && !options.may_fix() {
+            labels[index] = needed;
+            continue;
+        }
+        let name = text::shorten(check.name(), LABEL_BYTES);
+        let step = row.add(&name, check.kind, Action::Run(commands[index].clone()));
+        step.needs = needed;
+        step.timeout = check.timeout.map(|span| span.0);
+        step.inputs = check.inputs.as_ref().map(|inputs| inputs.0.clone());
+        labels[index] = vec![step.label.clone()];
+    }
+    Ok(())
+}
+
+fn command_of(check: &Check, base: &Path) -> Result<Command, String> {
+    let dir = match &check.dir {
+        None => base.to_owned(),
+        Some(dir) => below(base, &dir.0).ok_or_else(|| {
+            let name = check.name();
+            format!("the `dir` of `{name}`, {}, is outside this folder; name one below it", dir.0)
+        })?,
+    };
+    Ok(Command { env: check.env.0.clone(), ..Command::new(["bash", "-c", &check.run.0], dir) })
+}
+
+/// The folder need not be there yet, since an earlier step may make it.
+fn below(base: &Path, dir: &str) -> Option<PathBuf> {
+    let joined = base.join(dir);
+    let path = joined.canonicalize().unwrap_or(joined);
+    let climbs = path.components().any(|part| part == Component::ParentDir);
+    (path.starts_with(base) && !climbs).then_some(path)
+}
+
+/// The indexes of the checks that each check needs.
+fn resolve_needs(checks: &[Check]) -> Result<Vec<Vec<usize>>, String> {
+    let mut named: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (index, check) in checks.iter().enumerate() {
+        named.entry(check.name()).or_default().push(index);
+    }
+    let resolve = |check: &Check, need: &str| {
+        let fault = match named.get(need.trim()).map(Vec::as_slice) {
+            Some(&[index]) => return Ok(index),
+            Some(_) => "several checks have that label; give each its own".to_owned(),
+            None => match text::nearest(need, checks.iter().map(Check::name)) {
+                Some(meant) => format!("no check has that label; did you mean `{meant}`?"),
+                None => "no check in this file has that label".to_owned(),
+            },
+        };
+        Err(format!("`{}` needs `{need}`, but {fault}", check.name()))
+    };
+    let of_check = |check: &Check| check.needs.iter().map(|need| resolve(check, need)).collect();
+    checks.iter().map(of_check).collect()
+}
+
+/// The written order, except that what a check needs moves ahead of it. The error is a cycle.
+fn in_order(needs: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
+    let (mut is_seen, mut is_placed) = (vec![false; needs.len()], vec![false; needs.len()]);
+    let mut order = Vec::new();
+    for start in 0..needs.len() {
+        let mut path = vec![(start, needs[start].iter())];
+        while let Some((index, rest)) = path.last_mut().filter(|(index, _)| !is_placed[*index]) {
+            is_seen[*index] = true;
+            match rest.find(|&&need| !is_placed[need]) {
+                Some(&need) if is_seen[need] => {
+                    let cycle = path.iter().map(|(index, _)| *index).skip_while(|&at| at != need);
+                    return Err(cycle.chain([need]).collect());
+                }
+                Some(&need) => path.push((need, needs[need].iter())),
+                None => {
+                    is_placed[*index] = true;
+                    order.push(*index);
+                    path.pop();
+                }
+            }
+        }
+    }
+    Ok(order)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn the_order_meets_every_need_or_a_real_cycle_is_named(
+            needs in prop::collection::vec(prop::collection::vec(0..8_usize, 0..2), 8),
+        ) {
+            match in_order(&needs) {
+                Ok(order) => {
+                    prop_assert_eq!(order.len(), needs.len());
+                    for (place, &index) in order.iter().enumerate() {
+                        prop_assert!(!order[..place].contains(&index));
+                        prop_assert!(needs[index].iter().all(|need| order[..place].contains(need)));
+                    }
+                }
+                Err(cycle) => {
+                    prop_assert!(cycle.len() > 1 && cycle.first() == cycle.last());
+                    prop_assert!(cycle.windows(2).all(|pair| needs[pair[0]].contains(&pair[1])));
+                }
+            }
+        }
+    }
+}
