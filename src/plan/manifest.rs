@@ -1,12 +1,10 @@
 //! `.local-ci.json`: what a project says about its own checks.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use globset::Glob;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::config::json;
 use crate::config::values::{Env, Span, Text};
@@ -16,7 +14,7 @@ use crate::text;
 
 pub const FILE: &str = ".local-ci.json";
 
-type UnknownKeys = BTreeMap<String, IgnoredAny>;
+type UnknownKeys = serde_json::Map<String, serde_json::Value>;
 
 /// A project's own checks, in a `.local-ci.json` beside its sources.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
