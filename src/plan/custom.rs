@@ -16,6 +16,11 @@ pub fn plan(manifest: &Manifest, dir: &Path, options: Options, row: &mut Row<'_>
     for unknown in manifest.unknown_keys() {
         row.note(manifest::FILE, unknown);
     }
+    let says_nothing =
+        manifest.checks.is_empty() && manifest.dirs.is_none() && manifest.detect.is_none();
+    if says_nothing && row.is_empty() && dir.join(manifest::FILE).exists() {
+        row.skip(manifest::FILE, "it has no checks");
+    }
     if let Err(cause) = add_checks(&manifest.checks, dir, options, row) {
         row.broken(manifest::FILE, cause);
     }

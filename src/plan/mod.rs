@@ -1,8 +1,10 @@
 //! From a project's files to the steps that check it.
 
 mod custom;
+mod detect;
 mod draft;
 pub mod manifest;
+mod mise;
 mod scope;
 
 use std::collections::HashSet;
@@ -10,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use self::detect::Detector;
 use self::draft::Draft;
 use crate::model::{Action, Command, Step};
 use crate::sys::Cmd;
@@ -58,15 +61,25 @@ pub fn single_command(check: &str, root: &Path) -> Vec<Step> {
 pub fn discover(request: &Request<'_>) -> Result<Vec<Step>> {
     let root = [request.root.to_owned()];
     let starts = if request.dirs.is_empty() { &root } else { request.dirs };
-    let (mut draft, mut seen) = (Draft::default(), HashSet::new());
-    for start in starts {
-        for folder in scope::scan(start, request.dirs.is_empty(), &mut seen) {
-            let prefix = format!("custom[{}]: ", scope::name_of(&folder.path, request.root));
-            let mut row = draft.row(prefix, folder.path.clone());
-            match &folder.manifest {
-                Ok(manifest) => custom::plan(manifest, &folder.path, request.options, &mut row),
-                Err(cause) => row.broken(manifest::FILE, cause),
+    let mut seen = HashSet::new();
+    let scans: Vec<_> =
+        starts.iter().map(|start| scope::scan(start, request.dirs.is_empty(), &mut seen)).collect();
+
+    let mut draft = Draft::default();
+    let detector = Detector::new(request.root, scans.iter().flatten(), request.options);
+    for (start, folders) in starts.iter().zip(&scans).filter(|(_, folders)| !folders.is_empty()) {
+        if !mise::plan(start, request, &mut draft)? {
+            for folder in folders.iter().filter(|folder| folder.detects) {
+                detector.plan(folder, &mut draft);
             }
+        }
+    }
+    // These come last, since they may rely on what any folder's install leaves.
+    for folder in scans.iter().flatten() {
+        let mut row = draft.row(scope::prefix("custom", &folder.path, request.root), &folder.path);
+        match &folder.manifest {
+            Ok(manifest) => custom::plan(manifest, &folder.path, request.options, &mut row),
+            Err(cause) => row.broken(manifest::FILE, cause),
         }
     }
     Ok(draft.finish())

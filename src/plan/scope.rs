@@ -18,6 +18,7 @@ pub struct Scanned {
     pub path: PathBuf,
     /// The error says why it cannot be used.
     pub manifest: Result<Manifest, String>,
+    pub detects: bool,
 }
 
 /// `start` and the folders that it leads to, less those already `seen`.
@@ -35,17 +36,19 @@ pub fn scan(start: &Path, adds_usual: bool, seen: &mut HashSet<PathBuf>) -> Vec<
             waiting.extend(below.into_iter().rev().map(|folder| (folder, detects)));
             Ok(manifest)
         });
-        scanned.push(Scanned { path, manifest });
+        // A broken manifest may be one that turns the fixers off.
+        let detects = manifest.as_ref().is_ok_and(|manifest| manifest.detect.unwrap_or(inherited));
+        scanned.push(Scanned { path, manifest, detects });
     }
     scanned
 }
 
-/// What labels call `folder`: `.`, `frontend` or `../other`.
-pub fn name_of(folder: &Path, root: &Path) -> String {
+/// How the labels of a source's steps start: `JS[.]: `, `JS[frontend]: ` or `JS[../other]: `.
+pub fn prefix(source: &str, folder: &Path, root: &Path) -> String {
     let shared = folder.components().zip(root.components()).take_while(|(a, b)| a == b).count();
     let up = root.components().skip(shared).map(|_| Component::ParentDir);
     let relative: PathBuf = up.chain(folder.components().skip(shared)).collect();
-    if folder == root { ".".to_owned() } else { relative.display().to_string() }
+    format!("{source}[{}]: ", if folder == root { Path::new(".") } else { &relative }.display())
 }
 
 fn sub_folders(base: &Path, manifest: &Manifest, adds_usual: bool) -> Result<Vec<PathBuf>, String> {

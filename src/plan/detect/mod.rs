@@ -1,0 +1,106 @@
+//! Checks that a project's files imply. A language is one file here and one line in [`DRIVERS`].
+
+mod ddev;
+mod go;
+mod listing;
+mod make;
+mod node;
+mod php;
+mod python;
+mod rust;
+mod shell;
+mod site;
+mod tool;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use self::listing::Listings;
+use self::site::Site;
+use super::Options;
+use super::draft::{Draft, Row};
+use super::scope::{self, Scanned};
+use crate::error::{self, Problem};
+
+/// `make` is last because it steps in only where no other has found a check.
+const DRIVERS: &[Driver] = &[
+    php::DRIVER,
+    node::DRIVER,
+    python::DRIVER,
+    shell::DRIVER,
+    rust::DRIVER,
+    go::DRIVER,
+    make::DRIVER,
+];
+
+struct Driver {
+    /// What its labels start with.
+    name: &'static str,
+    recognises: fn(&Site<'_>, &Row<'_>) -> bool,
+    /// Adds a step, or says why there is none. An error is a broken set-up.
+    plan: fn(&Site<'_>, &mut Row<'_>) -> Result<(), Problem>,
+}
+
+pub struct Detector<'a> {
+    root: &'a Path,
+    /// Every scanned folder, and whether detection is on there.
+    detects_in: HashMap<&'a Path, bool>,
+    options: Options,
+    listings: Listings,
+}
+
+impl<'a> Detector<'a> {
+    pub fn new(
+        root: &'a Path,
+        scanned: impl Iterator<Item = &'a Scanned>,
+        options: Options,
+    ) -> Self {
+        let detects_in = scanned.map(|folder| (&*folder.path, folder.detects)).collect();
+        Self { root, detects_in, options, listings: Listings::default() }
+    }
+
+    pub fn plan(&self, folder: &Scanned, draft: &mut Draft) {
+        let site = Site::new(folder, self);
+        for driver in DRIVERS {
+            let prefix = scope::prefix(driver.name, &folder.path, self.root);
+            driver.fill(&site, &mut draft.row(prefix, &folder.path));
+        }
+    }
+}
+
+impl Driver {
+    fn fill(&self, site: &Site<'_>, row: &mut Row<'_>) {
+        if !(self.recognises)(site, row) {
+            return;
+        }
+        match (self.plan)(site, row) {
+            Err(problem) => row.broken("set-up", error::explain(&problem.into())),
+            Ok(()) if row.is_empty() => {
+                row.note("checks", "config recognised but nothing was recorded for this driver");
+            }
+            Ok(()) => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Action, Outcome};
+    use crate::plan::manifest::Manifest;
+
+    #[test]
+    fn a_driver_that_recognises_a_folder_and_adds_nothing_gets_a_note() {
+        let silent = Driver { name: "X", recognises: |_, _| true, plan: |_, _| Ok(()) };
+        let folder = Scanned { path: "/".into(), manifest: Ok(Manifest::default()), detects: true };
+        let mut draft = Draft::default();
+        let detector = Detector::new(&folder.path, [&folder].into_iter(), Options::default());
+
+        silent.fill(&Site::new(&folder, &detector), &mut draft.row(String::new(), &folder.path));
+
+        let action = draft.finish().remove(0).action;
+        assert!(
+            matches!(action, Action::Known(Outcome::Note { text }) if text.contains("nothing was recorded"))
+        );
+    }
+}

@@ -1,0 +1,162 @@
+//! ruff where a Python project has adopted it, and pytest where it has tests.
+
+use std::path::{Path, PathBuf};
+
+use super::site::{Site, has_extension, text_of, toml_at, toml_of, toml_strings, yaml_scalar};
+use super::{Driver, tool};
+use crate::error::Problem;
+use crate::model::{Command, Kind, Outcome, Reading};
+use crate::plan::draft::Row;
+
+pub const DRIVER: Driver = Driver { name: "PY", recognises: |site, _| is_project(site.path), plan };
+
+const PYPROJECT: &str = "pyproject.toml";
+const RUFF_CONFIGS: [&str; 2] = ["ruff.toml", ".ruff.toml"];
+const MARKERS: [&str; 7] = [
+    PYPROJECT,
+    "requirements.txt",
+    "requirements-dev.txt",
+    "setup.cfg",
+    "setup.py",
+    "tox.ini",
+    "pytest.ini",
+];
+
+/// pytest's exit code when it finds no test.
+const NOTHING_COLLECTED: i32 = 5;
+
+fn is_project(dir: &Path) -> bool {
+    MARKERS.iter().chain(&RUFF_CONFIGS).any(|name| dir.join(name).is_file())
+}
+
+fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
+    let pyproject = toml_of(site.path, PYPROJECT)?;
+    let (has_ruff, has_tests) = (site.upwards().any(adopts_ruff), has_tests(site, &pyproject));
+    let uv_root = uv_root(site);
+    if let Some(root) = uv_root.filter(|_| has_ruff || has_tests) {
+        row.install("install", uv_sync(site, root)?);
+    }
+    let tool = |name| uv_root.map_or_else(|| installed(site, name), |root| in_uv(site, root, name));
+    if has_ruff && site.options.may_fix() {
+        let fix = tool("ruff").args(["check", "--fix", "."]);
+        row.run("ruff --fix", Kind::Fix, fix.read_as(Reading::AnyExit));
+    }
+    if has_ruff {
+        // `fix` or `fix-only` in the project's config would have a plain check edit files.
+        row.run("ruff", Kind::Lint, tool("ruff").args(["check", "--no-fix", "--no-fix-only", "."]));
+    } else {
+        row.skip("ruff", "not adopted: no ruff config or pre-commit hook");
+    }
+    if has_tests {
+        row.run("pytest", Kind::Test, as_pytest(site, tool("pytest")));
+    } else {
+        row.skip("pytest", "no tests");
+    }
+    Ok(())
+}
+
+fn as_pytest(site: &Site<'_>, mut pytest: Command) -> Command {
+    if site.options.for_verdict {
+        // Cached bytecode goes by size and whole seconds, which two commits' files can share.
+        pytest.env.insert("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned());
+    }
+    // Without `src`, the tests of a src layout would import some installed copy of the package.
+    let src = Some(site.path.join("src"));
+    let src = src.filter(|src| src.is_dir() && !src.join("__init__.py").exists());
+    let sources: Vec<PathBuf> = [site.path.to_owned()].into_iter().chain(src).collect();
+    let none = Outcome::Skipped { reason: "pytest collected no tests".to_owned() };
+    (pytest.args(["-q"]).searching("PYTHONPATH", &sources))
+        .read_as(Reading::Special(NOTHING_COLLECTED, none))
+}
+
+fn adopts_ruff(dir: &Path) -> bool {
+    let is_hook = |line: &str| {
+        let id = line.trim_start_matches([' ', '-']).strip_prefix("id:");
+        matches!(id.map(yaml_scalar), Some("ruff" | "ruff-check"))
+    };
+    RUFF_CONFIGS.iter().any(|name| dir.join(name).is_file())
+        || toml_of(dir, PYPROJECT).is_ok_and(|pyproject| toml_at(&pyproject, "tool.ruff").is_some())
+        || text_of(&dir.join(".pre-commit-config.yaml")).lines().any(is_hook)
+}
+
+/// pytest's config may give test files any name, so it counts as having some.
+fn has_tests(site: &Site<'_>, pyproject: &toml::Table) -> bool {
+    let is_test = |path: &str| {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        has_extension(name, "py")
+            && (name.starts_with("test_") || name.ends_with("_test.py"))
+            && !site.scanned_on_way_to(path).any(|dir| is_project(&site.path.join(dir)))
+    };
+    site.first_of(&["pytest.ini", ".pytest.ini", "pytest.toml"]).is_some()
+        || toml_at(pyproject, "tool.pytest").is_some()
+        || text_of(&site.path.join("tox.ini")).contains("[pytest]")
+        || text_of(&site.path.join("setup.cfg")).contains("[tool:pytest]")
+        || site.files(is_test).next().is_some()
+}
+
+/// From the first environment that has the tool, else from PATH.
+fn installed(site: &Site<'_>, name: &str) -> Command {
+    // Nothing says which commit's requirements an environment in the folder was made for.
+    let own = [".venv", "venv"].iter().filter(|_| !site.options.for_verdict);
+    let environments = own.map(|venv| site.path.join(venv));
+    let bin = (environments.chain(std::env::var_os("VIRTUAL_ENV").map(PathBuf::from)))
+        .map(|venv| venv.join("bin"))
+        .find(|bin| bin.join(name).is_file());
+    let command = tool::command(name, site.path, &format!("`pip install {name}`"));
+    match bin {
+        Some(bin) => command.searching("PATH", &[bin]),
+        None => command,
+    }
+}
+
+/// The folder of the `uv.lock` that covers this one.
+fn uv_root<'a>(site: &Site<'a>) -> Option<&'a Path> {
+    let root = site.upwards().find(|dir| site.has_lock(dir, "uv.lock"))?;
+    let pyproject = toml_of(root, PYPROJECT).ok()?;
+    let is_in = |key| site.is_member(root, toml_strings(toml_at(&pyproject, key)));
+    let is_member = is_in("tool.uv.workspace.members") && !is_in("tool.uv.workspace.exclude");
+    (root == site.path || is_member).then_some(root)
+}
+
+fn uv(line: &str, dir: &Path) -> Command {
+    tool::command(line, dir, "install uv from https://docs.astral.sh/uv")
+}
+
+fn uv_sync(site: &Site<'_>, root: &Path) -> Result<Command, Problem> {
+    let pyproject = toml_of(root, PYPROJECT)?;
+    let mut sync = uv("uv sync --locked --all-packages", root);
+    for name in ["ruff", "pytest"] {
+        let option = option_that_installs(&pyproject, name);
+        sync.argv.extend(option.filter(|option| !sync.argv.contains(option)));
+    }
+    let own_name = toml_at(&pyproject, "project.name").and_then(toml::Value::as_str);
+    Ok(if site.options.for_verdict || site.options.fresh_deps {
+        // uv does not rebuild a package's compiled parts just because their sources changed.
+        sync.args(own_name.map(|name| format!("--reinstall-package={name}")))
+    } else {
+        // What the user added to the environment by hand stays.
+        sync.args(["--inexact"])
+    })
+}
+
+/// The group or extra in which the project keeps a tool, since uv installs only `dev` unasked.
+fn option_that_installs(pyproject: &toml::Table, name: &str) -> Option<String> {
+    let is_tool = |requirement: &str| {
+        requirement.split(|c: char| !c.is_alphanumeric() && c != '-').next() == Some(name)
+    };
+    let tables = [("dependency-groups", "--group"), ("project.optional-dependencies", "--extra")];
+    tables.into_iter().find_map(|(key, option)| {
+        let mut lists = toml_at(pyproject, key)?.as_table()?.iter();
+        let (list, _) = lists.find(|(_, list)| toml_strings(Some(list)).any(is_tool))?;
+        Some(format!("{option}={list}"))
+    })
+}
+
+/// `uv run` exits 2 for a missing program, as ruff and pytest do for their own errors.
+fn in_uv(site: &Site<'_>, root: &Path, name: &str) -> Command {
+    let venv = std::env::var_os("UV_PROJECT_ENVIRONMENT").unwrap_or_else(|| ".venv".into());
+    let missing = tool::missing(name, &format!("`uv add --dev {name}`"));
+    let only_with =
+        which::which(name).is_err().then(|| (root.join(venv).join("bin").join(name), missing));
+    Command { only_with, ..uv("uv run --no-sync", site.path).args([name]) }
+}
