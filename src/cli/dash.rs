@@ -1,14 +1,22 @@
-use anyhow::{Result, bail};
+use anyhow::Result;
 
+use super::shared;
 use crate::error::Exit;
+use crate::report::dash::{self, App};
 
-/// Browse runs in the terminal
+/// Browse runs, logs and artifacts in the terminal, and follow a check live
+///
+/// Press `?` in it for the keys.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  ssh -t ci-host local-ci dash")]
+pub struct Args {
+    /// Start at this repo's runs [default: the list of repos]
+    repo: Option<String>,
+}
 
 impl Args {
-    #[allow(clippy::unused_self)]
     pub fn run(self) -> Result<Exit> {
-        bail!("this command is not built yet")
+        dash::show(App::new(shared::load_config()?, self.repo.as_deref())?)?;
+        Ok(Exit::Ok)
     }
 }

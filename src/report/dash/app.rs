@@ -1,0 +1,230 @@
+//! The stack of screens, and the keys that mean the same on all of them.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result, bail};
+use ratatui::Frame;
+use ratatui::crossterm::event::KeyEvent;
+use ratatui::layout::{Constraint, Layout};
+use ratatui::text::{Line, Text};
+
+use super::keys::Key;
+use super::rerun::{News, Rerun};
+use super::screens::{Pace, Reply, Repos, Runs, Screen, Steps, Target};
+use super::{chrome, look};
+use crate::config::Config;
+use crate::error;
+use crate::model::{RunId, Standing};
+use crate::report::out::{PLAIN, RED};
+use crate::report::summary;
+use crate::store::Store;
+use crate::store::overview::Brief;
+use crate::sys::interrupt::CancelLine;
+
+/// Ages on the screen grow, and some troubles leave no trace in the [`Pulse`].
+const REDRAW_EVERY: Duration = Duration::from_secs(10);
+
+pub struct App {
+    config: Arc<Config>,
+    /// Never empty; the last is shown.
+    screens: Vec<Box<dyn Screen>>,
+    /// Stands in for the hints until the next key.
+    notice: Option<Line<'static>>,
+    shows_help: bool,
+    reruns: Vec<Rerun>,
+    /// Whether to show the newest rerun when it begins: only if no key has come since `r`.
+    awaits_rerun: bool,
+    pulse: Pulse,
+    drawn: Instant,
+    has_quit: bool,
+}
+
+/// What changes when a poll, a run or a verdict happens, and is cheap to look at.
+#[derive(Default, PartialEq)]
+struct Pulse {
+    last_poll: Option<SystemTime>,
+    repos: Vec<(RunId, u64)>,
+}
+
+impl App {
+    /// Starts at the runs of `repo`, or else at the list of repos.
+    pub fn new(config: Config, repo: Option<&str>) -> Result<Self> {
+        let config = Arc::new(config);
+        let mut screens: Vec<Box<dyn Screen>> = vec![Box::new(Repos::new(Arc::clone(&config)))];
+        if let Some(name) = repo {
+            screens.push(Box::new(Runs::new(Store::at(config.state()).named_repo(&config, name)?)));
+        }
+        Ok(Self {
+            pulse: Pulse::of(&config),
+            config,
+            screens,
+            notice: None,
+            shows_help: false,
+            reruns: Vec::new(),
+            awaits_rerun: false,
+            drawn: Instant::now(),
+            has_quit: false,
+        })
+    }
+
+    pub fn has_quit(&self) -> bool {
+        self.has_quit
+    }
+
+    /// How long to wait for a key before the next [`App::tick`].
+    pub fn patience(&self) -> Duration {
+        Duration::from_millis(match self.screen().pace() {
+            Pace::Busy => 0,
+            Pace::Still if self.reruns.is_empty() => 500,
+            Pace::Live | Pace::Still => 200,
+        })
+    }
+
+    /// Looks for news, and says whether a new frame is due.
+    pub fn tick(&mut self) -> bool {
+        let has_news = self.tend_reruns();
+        let before = std::mem::replace(&mut self.pulse, Pulse::of(&self.config));
+        has_news
+            || before != self.pulse
+            || self.screen().pace() != Pace::Still
+            || self.drawn.elapsed() >= REDRAW_EVERY
+    }
+
+    pub fn press(&mut self, event: KeyEvent) {
+        (self.notice, self.awaits_rerun) = (None, false);
+        let is_closing_help = std::mem::take(&mut self.shows_help);
+        let result = match Key::of(event) {
+            _ if is_closing_help => Ok(()),
+            _ if self.screen().prompt().is_some() => self.screen_mut().type_key(event),
+            Some(key) => self.obey(key),
+            None => Ok(()),
+        };
+        if let Err(error) = result {
+            self.notice = Some(complaint(&error));
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame<'_>) {
+        self.drawn = Instant::now();
+        let (whole, screen) = (frame.area(), self.screen());
+        let foot = match screen.prompt().map(chrome::prompt).or_else(|| self.notice.clone()) {
+            Some(words) => look::wrap(&words, whole.width.into()),
+            None => vec![chrome::hints(screen)],
+        };
+        let foot_height = Constraint::Length(look::cells(foot.len()).min(whole.height / 3).max(1));
+        let [top, body, bottom] =
+            Layout::vertical([Constraint::Length(1), Constraint::Fill(1), foot_height])
+                .areas(whole);
+        frame.render_widget(chrome::trail(&self.screens), top);
+        frame.render_widget(Text::from(foot), bottom);
+        if let Err(error) = self.screen_mut().draw(frame, body) {
+            frame
+                .render_widget(Text::from(look::wrap(&complaint(&error), body.width.into())), body);
+        }
+        if self.shows_help {
+            chrome::draw_help(frame, body);
+        }
+    }
+
+    /// Waits for any rerun that has been asked for and has not yet left on its own.
+    pub fn finish(self) -> Result<()> {
+        self.reruns.into_iter().map(Rerun::see_off).fold(Ok(()), Result::and)
+    }
+
+    fn obey(&mut self, key: Key) -> Result<()> {
+        match key {
+            Key::Quit => self.has_quit = true,
+            Key::Help => self.shows_help = true,
+            Key::Back => self.screens.truncate((self.screens.len() - 1).max(1)),
+            Key::Rerun => self.rerun()?,
+            Key::Cancel => self.cancel()?,
+            key => match self.screen_mut().press(key)? {
+                Reply::Stay => {}
+                Reply::Open(screen) => self.screens.push(screen),
+                Reply::Say(words) => self.say(words),
+            },
+        }
+        Ok(())
+    }
+
+    fn rerun(&mut self) -> Result<()> {
+        let target = self.screen().target().context("there is no run here to rerun")?;
+        let subject = target.brief.subject.clone();
+        if self.reruns.iter().any(|rerun| rerun.target.brief.subject.sha == subject.sha) {
+            bail!("a rerun of {} is already on its way", subject.short());
+        }
+        self.reruns.push(Rerun::start(&self.config, target)?);
+        self.awaits_rerun = self.screens.len() > 1;
+        self.say(format!("starting a rerun of {}…", subject.short()));
+        Ok(())
+    }
+
+    fn cancel(&mut self) -> Result<()> {
+        let Target { records, brief } = self.screen().target().context("nothing is running")?;
+        let running = brief.run.filter(|_| brief.standing == Standing::Running);
+        if !running.is_some_and(|id| CancelLine::call(&records.run(id).cancel_line())) {
+            bail!("that run is not running");
+        }
+        self.say(format!("asked the run of {} to stop", brief.subject.short()));
+        Ok(())
+    }
+
+    fn tend_reruns(&mut self) -> bool {
+        let before = (self.notice.clone(), self.awaits_rerun);
+        self.show_awaited_rerun();
+        for rerun in std::mem::take(&mut self.reruns) {
+            match rerun.news() {
+                Ok(News::None(rerun)) => self.reruns.push(rerun),
+                Ok(News::Started(rerun)) => {
+                    let sha = rerun.target.brief.subject.short();
+                    self.say(format!("the rerun of {sha} is on its way, even if you quit"));
+                    self.reruns.push(rerun);
+                }
+                Ok(News::Ended(run)) => {
+                    let verdict = summary::verdict_line(&run.repo, &Brief::of_run(&run));
+                    self.notice = Some(look::painted(&verdict));
+                }
+                Err(error) => self.notice = Some(complaint(&error)),
+            }
+        }
+        before != (self.notice.clone(), self.awaits_rerun)
+    }
+
+    fn show_awaited_rerun(&mut self) {
+        if let Some(rerun) = self.reruns.last().filter(|_| self.awaits_rerun)
+            && let Some(run) = rerun.run()
+            && let Ok(steps) = Steps::open(rerun.target.records.clone(), run.id)
+        {
+            self.screens.truncate(2);
+            self.screens.push(Box::new(steps));
+            (self.notice, self.awaits_rerun) = (None, false);
+        }
+    }
+
+    fn say(&mut self, words: String) {
+        self.notice = Some(look::span(PLAIN, words).into());
+    }
+
+    fn screen(&self) -> &dyn Screen {
+        self.screens[self.screens.len() - 1].as_ref()
+    }
+
+    fn screen_mut(&mut self) -> &mut dyn Screen {
+        let last = self.screens.len() - 1;
+        self.screens[last].as_mut()
+    }
+}
+
+impl Pulse {
+    fn of(config: &Config) -> Self {
+        let store = Store::at(config.state());
+        let repos = store.shown_repos(config).unwrap_or_default();
+        let repos = repos.iter().map(|repo| (repo.last_run_id(), repo.results().bytes())).collect();
+        Self { last_poll: store.last_poll().time(), repos }
+    }
+}
+
+fn complaint(error: &anyhow::Error) -> Line<'static> {
+    look::span(RED, error::explain(error)).into()
+}

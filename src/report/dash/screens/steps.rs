@@ -1,0 +1,180 @@
+//! One run: its steps, over the end of the chosen step's log.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Line;
+
+use super::artifacts::Artifacts;
+use super::log::Log;
+use super::{Pace, Reply, Screen, Target};
+use crate::model::{Outcome, Run, RunId, Standing, StepRecord};
+use crate::report::dash::keys::{Key, Motion};
+use crate::report::dash::list::List;
+use crate::report::dash::look;
+use crate::report::out::{self, DIM, PLAIN};
+use crate::report::table::Cell;
+use crate::store::overview::Brief;
+use crate::store::{RepoStore, RunFolder};
+use crate::text;
+
+pub struct Steps {
+    watched: Watched,
+    list: List,
+    /// Until the user moves it, the cursor goes where the run's news is.
+    is_steered: bool,
+}
+
+/// A run's record, which is read again for as long as the run goes on.
+#[derive(Clone)]
+pub struct Watched {
+    records: RepoStore,
+    pub folder: RunFolder,
+    pub run: Run,
+}
+
+impl Watched {
+    fn load(records: RepoStore, id: RunId) -> Result<Self> {
+        let folder = records.run(id);
+        let run = folder.load()?.with_context(|| format!("run {id} has no record"))?;
+        Ok(Self { records, folder, run })
+    }
+
+    pub fn refresh(&mut self) -> Result<()> {
+        if self.run.running {
+            *self = Self::load(self.records.clone(), self.folder.id)?;
+        }
+        Ok(())
+    }
+
+    pub fn target(&self) -> Target {
+        Target { records: self.records.clone(), brief: Brief::of_run(&self.run) }
+    }
+
+    /// A step's grade, label and time, and anything more that its outcome says.
+    pub fn describe(&self, step: &StepRecord) -> [Cell; 4] {
+        let took = |duration: Duration| match duration {
+            _ if !step.started => String::new(),
+            _ if step.outcome.is_none() => text::duration(duration),
+            _ => text::precise_duration(duration),
+        };
+        let (grade, time, words) = if self.run.running && step.outcome.is_none() {
+            let running = (out::style_of_standing(Standing::Running), "RUN".to_owned());
+            let grade = if step.started { running } else { (DIM, "WAIT".to_owned()) };
+            (grade, took(self.run.elapsed().saturating_sub(step.offset)), String::new())
+        } else {
+            let outcome = step.outcome_or_interrupted();
+            let grade = self.run.policy.grade(step.kind, outcome);
+            let words =
+                if *outcome == Outcome::Passed { String::new() } else { outcome.to_string() };
+            ((out::style_of_grade(grade), grade.to_string()), took(step.duration), words)
+        };
+        [(grade.0.bold(), grade.1), (PLAIN, step.label.clone()), (DIM, time), (PLAIN, words)]
+    }
+}
+
+impl Steps {
+    pub fn open(records: RepoStore, id: RunId) -> Result<Self> {
+        Ok(Self { watched: Watched::load(records, id)?, list: List::default(), is_steered: false })
+    }
+
+    /// The step under way; else the first that went wrong; else the last that ran.
+    fn newsworthy(&self) -> usize {
+        let run = &self.watched.run;
+        let under_way = run.steps.iter().position(StepRecord::is_under_way);
+        let last_started = || run.steps.iter().rposition(|step| step.started);
+        under_way.or(run.first_trouble()).or_else(last_started).unwrap_or(0)
+    }
+
+    fn log(&self) -> Option<Log> {
+        let index = self.list.selected;
+        (index < self.watched.run.steps.len()).then(|| Log::of_step(self.watched.clone(), index))
+    }
+
+    fn summary(&self) -> Line<'static> {
+        let run = &self.watched.run;
+        let attempt = (run.attempt > 1).then(|| format!("attempt {}", run.attempt));
+        let place = run.subject.working_dir.then(|| "working directory".to_owned());
+        let when = (!run.running).then(|| text::ago(run.ended()));
+        let facts = [when, attempt, place].into_iter().flatten().map(|fact| (DIM, fact));
+        look::line([(PLAIN, run.summary())].into_iter().chain(facts))
+    }
+}
+
+impl Screen for Steps {
+    fn name(&self) -> String {
+        format!("run {}", self.watched.run.id)
+    }
+
+    fn hints(&self) -> &'static [(&'static str, &'static str)] {
+        if self.watched.run.running {
+            &[
+                ("enter", "log"),
+                ("esc", "back"),
+                ("/", "search"),
+                ("a", "artifacts"),
+                ("c", "cancel"),
+            ]
+        } else {
+            &[
+                ("enter", "log"),
+                ("esc", "back"),
+                ("/", "search"),
+                ("a", "artifacts"),
+                ("r", "rerun"),
+            ]
+        }
+    }
+
+    fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) -> Result<()> {
+        self.watched.refresh()?;
+        if !self.is_steered {
+            self.list.selected = self.newsworthy();
+        }
+        let steps = &self.watched.run.steps;
+        let height = look::cells(steps.len()).min(area.height / 3).max(1) + 1;
+        let heights = [Constraint::Length(1), Constraint::Length(height), Constraint::Fill(1)];
+        let [head, upper, lower] = Layout::vertical(heights).areas(area);
+        frame.render_widget(look::headline(&self.watched.target().brief), head);
+        let in_view = self.list.view(steps.len(), Rect { height: height - 1, ..upper });
+        let upper = look::section(frame, upper, self.summary(), &self.list.place(steps.len()));
+        let row = |step| self.watched.describe(step).map(|cell| look::line([cell]));
+        self.list.draw(frame, upper, &steps[in_view].iter().map(row).collect::<Vec<_>>());
+        match self.log() {
+            Some(mut log) => log.draw(frame, lower)?,
+            None if self.watched.run.running => {
+                frame.render_widget(look::span(DIM, "  getting the commit ready…"), upper);
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn press(&mut self, key: Key) -> Result<Reply> {
+        match (key, self.log()) {
+            (Key::Move(motion), _) => {
+                self.list.go(motion, self.watched.run.steps.len());
+                self.is_steered = !(self.watched.run.running && motion == Motion::Last);
+            }
+            (Key::Open | Key::Search, Some(mut log)) => {
+                log.press(key)?;
+                return Ok(Reply::Open(Box::new(log)));
+            }
+            (Key::Artifacts | Key::Act, _) => {
+                return Ok(Artifacts::open(self.watched.clone(), self.list.selected));
+            }
+            _ => {}
+        }
+        Ok(Reply::Stay)
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::live_if(self.watched.run.running)
+    }
+
+    fn target(&self) -> Option<Target> {
+        Some(self.watched.target())
+    }
+}
