@@ -150,6 +150,23 @@ fn slurm_spreads_a_runs_steps_over_nodes_and_reports_their_exit_codes() {
 }
 
 #[test]
+fn a_step_fails_on_a_slurm_node_that_lacks_its_folder() {
+    let (world, _app) = wrapped("slurm", json!({}));
+    let cluster = Cluster::start(&world);
+    // The folder goes between the wrapper's start and the job's.
+    let folder = world.root.join("not shared");
+    fs::create_dir(&folder).unwrap();
+    let srun = tools::find("srun");
+    world.tool("srun", &format!(r#"cd /; rmdir "$OLDPWD"; exec '{}' "$@""#, srun.display()));
+
+    let step = r#"cd "$1" && LOCAL_CI_REPO=app LOCAL_CI_SHA=abc exec "$0" -- echo ran"#;
+    let script = project_file("examples/wrappers/slurm");
+    let argv = ["sh", "-c", step, script.to_str().unwrap(), folder.to_str().unwrap()];
+    let ran = cluster.run(&argv).tells("not shared").omits("ran\n");
+    assert!(!ran.output.status.success());
+}
+
+#[test]
 fn a_timeout_cancels_running_and_queued_slurm_jobs() {
     let (world, app) = wrapped("slurm", json!({ "jobs": 3, "timeout": 10 }));
     let cluster = Cluster::start(&world);
