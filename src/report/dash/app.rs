@@ -108,16 +108,18 @@ impl App {
     pub fn draw(&mut self, frame: &mut Frame<'_>) {
         self.drawn = Instant::now();
         let (whole, screen) = (frame.area(), self.screen());
-        let foot = match screen.prompt().map(chrome::prompt).or_else(|| self.notice.clone()) {
-            Some(words) => look::wrap(&words, whole.width.into()),
-            None => vec![chrome::hints(screen)],
-        };
+        let words = screen.prompt().map(chrome::prompt).or_else(|| self.notice.clone());
+        let foot = words.map(|words| look::wrap(&words, whole.width.into())).unwrap_or_default();
         let foot_height = Constraint::Length(look::cells(foot.len()).min(whole.height / 3).max(1));
         let [top, body, bottom] =
             Layout::vertical([Constraint::Length(1), Constraint::Fill(1), foot_height])
                 .areas(whole);
         frame.render_widget(chrome::trail(&self.screens), top);
-        frame.render_widget(Text::from(foot), bottom);
+        if foot.is_empty() {
+            chrome::draw_hints(frame, bottom, screen);
+        } else {
+            frame.render_widget(Text::from(foot), bottom);
+        }
         if let Err(error) = self.screen_mut().draw(frame, body) {
             frame
                 .render_widget(Text::from(look::wrap(&complaint(&error), body.width.into())), body);

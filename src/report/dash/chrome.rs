@@ -18,11 +18,12 @@ pub fn trail(screens: &[Box<dyn Screen>]) -> Line<'static> {
     screens.iter().map(AsRef::as_ref).enumerate().flat_map(part).skip(1).collect()
 }
 
-pub fn hints(screen: &dyn Screen) -> Line<'static> {
+pub fn draw_hints(frame: &mut Frame<'_>, area: Rect, screen: &dyn Screen) {
     let hint = |(key, what): &(&str, &str)| {
-        [look::span(CYAN, key), look::span(DIM, format_args!(" {what}  "))]
+        [Span::raw("  "), look::span(CYAN, key), look::span(DIM, format_args!(" {what}"))]
     };
-    screen.hints().iter().chain(&[("?", "help"), ("q", "quit")]).flat_map(hint).collect()
+    let hints = screen.hints().iter().chain(&[("?", "help"), ("q", "quit")]);
+    look::section(frame, area, &hints.flat_map(hint).skip(1).collect(), "");
 }
 
 pub fn prompt(words: &str) -> Line<'static> {
@@ -34,10 +35,10 @@ pub fn draw_help(frame: &mut Frame<'_>, area: Rect) {
         |(keys, what)| look::line([(CYAN, format!("{keys:18}")), (PLAIN, String::from(what))]);
     let help = Text::from_iter(keys::HELP.map(line));
     let (width, height) = (look::cells(help.width() + 6), look::cells(help.height() + 4));
+    frame.render_widget(Clear, area);
     let area = area.centered(Constraint::Length(width), Constraint::Length(height));
     let border = Block::bordered().border_type(BorderType::Rounded).title(" Keys ");
     let border = border.padding(Padding::proportional(1));
-    frame.render_widget(Clear, area);
     frame.render_widget(help, border.inner(area));
     frame.render_widget(border, area);
 }

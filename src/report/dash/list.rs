@@ -5,7 +5,7 @@ use std::ops::Range;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier, Style};
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use super::keys::Motion;
 use super::look;
@@ -50,36 +50,19 @@ impl List {
         let widths: [usize; N] = std::array::from_fn(|column| widest(column).min(limit));
         for ((place, row), mut rest) in (self.top..).zip(rows).zip(area.rows()) {
             let is_selected = place == self.selected;
-            frame.render_widget(if is_selected { ">" } else { "" }, take(&mut rest, GAP));
+            frame.render_widget(if is_selected { ">" } else { "" }, look::take(&mut rest, GAP));
             let mut bar = rest;
             for (column, cell) in row.iter().enumerate().filter(|(column, _)| widths[*column] > 0) {
                 let width = if column + 1 == N { usize::MAX } else { widths[column] };
-                draw_cell(frame, take(&mut rest, width), cell);
-                take(&mut rest, GAP);
+                look::draw_line(frame, look::take(&mut rest, width), cell);
+                look::take(&mut rest, GAP);
             }
             if is_selected {
                 // The first column keeps its colour, which is the row's verdict.
-                take(&mut bar, widths[0] + 1);
+                look::take(&mut bar, widths[0] + 1);
                 let style = Style::new().fg(Color::Reset).remove_modifier(Modifier::DIM);
                 frame.buffer_mut().set_style(bar, style.add_modifier(Modifier::REVERSED));
             }
         }
-    }
-}
-
-/// Splits `width` columns off the left of `rest`.
-fn take(rest: &mut Rect, width: usize) -> Rect {
-    let taken = Rect { width: look::cells(width).min(rest.width), ..*rest };
-    (rest.x, rest.width) = (taken.right(), rest.width - taken.width);
-    taken
-}
-
-fn draw_cell(frame: &mut Frame<'_>, mut area: Rect, cell: &Line<'_>) {
-    let width = usize::from(area.width);
-    if cell.width() > width {
-        frame.render_widget(cell, take(&mut area, width.saturating_sub(1)));
-        frame.render_widget(Span::raw("…"), area);
-    } else {
-        frame.render_widget(cell, area);
     }
 }

@@ -6,11 +6,9 @@ use ansi_to_tui::IntoText;
 use anstyle::Style;
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::style::{self, Modifier};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, Borders};
 
-use crate::model::Standing;
+use crate::model::{Standing, Subject};
 use crate::report::out::{self, CYAN, DIM, PLAIN};
 use crate::report::{ansi, table::Cell};
 use crate::store::overview::Brief;
@@ -38,6 +36,11 @@ pub fn standing(standing: Standing) -> Cell {
     (out::style_of_standing(standing), format!("{} {standing}", out::symbol(standing)))
 }
 
+/// A ref, short enough to leave room for the subject beside it.
+pub fn reference(subject: &Subject) -> Cell {
+    (CYAN, text::shorten(&subject.name(), 24).into_owned())
+}
+
 /// A run's verdict, commit, ref and subject.
 pub fn headline(Brief { subject, standing: verdict, .. }: &Brief) -> Line<'static> {
     line([
@@ -49,17 +52,38 @@ pub fn headline(Brief { subject, standing: verdict, .. }: &Brief) -> Line<'stati
 }
 
 /// Draws a rule along the top of `area`, with words at each end, and gives what is below it.
-pub fn section(frame: &mut Frame<'_>, area: Rect, mut title: Line<'static>, aside: &str) -> Rect {
-    let plain = style::Style::new().remove_modifier(Modifier::DIM);
-    title.spans.push(Span::raw(" "));
-    let mut block = Block::new().borders(Borders::TOP).border_style(Modifier::DIM);
-    if !aside.is_empty() {
-        block = block.title(Line::from(span(DIM, format_args!(" {aside}"))).right_aligned());
+pub fn section(frame: &mut Frame<'_>, area: Rect, title: &Line<'_>, aside: &str) -> Rect {
+    let mut rest = Rect { height: area.height.min(1), ..area };
+    let aside = span(DIM, format!(" {aside}").trim_end());
+    let room = usize::from(rest.width).saturating_sub(aside.width());
+    let mut left = take(&mut rest, room);
+    draw_line(frame, take(&mut left, title.width()), title);
+    take(&mut left, title.width().min(1));
+    frame.render_widget(span(DIM, "─".repeat(left.width.into())), left);
+    frame.render_widget(aside, rest);
+    below_rule(area)
+}
+
+pub fn below_rule(area: Rect) -> Rect {
+    Rect { y: area.y + area.height.min(1), height: area.height.saturating_sub(1), ..area }
+}
+
+/// Draws as much of a line as fits, and marks any cut.
+pub fn draw_line(frame: &mut Frame<'_>, mut area: Rect, line: &Line<'_>) {
+    let width = usize::from(area.width);
+    if line.width() > width {
+        frame.render_widget(line, take(&mut area, width.saturating_sub(1)));
+        frame.render_widget(Span::raw("…"), area);
+    } else {
+        frame.render_widget(line, area);
     }
-    let block = block.title(title.style(plain));
-    let below = block.inner(area);
-    frame.render_widget(block, area);
-    below
+}
+
+/// Splits `width` columns off the left of `rest`.
+pub fn take(rest: &mut Rect, width: usize) -> Rect {
+    let taken = Rect { width: cells(width).min(rest.width), ..*rest };
+    (rest.x, rest.width) = (taken.right(), rest.width - taken.width);
+    taken
 }
 
 /// Breaks a line into rows of at most `width` columns, with its tabs as spaces.

@@ -26,7 +26,7 @@ pub struct Artifacts {
 }
 
 impl Artifacts {
-    /// Lists the whole run's, with the cursor on the first that step `from` left.
+    /// Lists the whole run's, with the cursor on the first that step `from` marked.
     pub fn open(watched: Watched, from: usize) -> Reply {
         let mut listed = Vec::new();
         for (index, step) in watched.run.steps.iter().enumerate() {
@@ -37,7 +37,8 @@ impl Artifacts {
         }
         listed.sort_by_key(|(_, artifact)| !artifact.marked);
         let mut list = List::default();
-        list.selected = listed.iter().position(|(index, _)| *index == from).unwrap_or(0);
+        list.selected =
+            listed.iter().position(|(index, it)| *index == from && it.marked).unwrap_or(0);
         Reply::Open(Box::new(Self { watched, listed, list }))
     }
 
@@ -73,8 +74,8 @@ impl Screen for Artifacts {
         let count = self.listed.len();
         let title =
             look::line([(BOLD, text::count(count, "artifact")), (PLAIN, run.subject.short())]);
-        let in_view = self.list.view(count, Rect { height: area.height.saturating_sub(1), ..area });
-        let area = look::section(frame, area, title, &self.list.place(count));
+        let in_view = self.list.view(count, look::below_rule(area));
+        let area = look::section(frame, area, &title, &self.list.place(count));
         let row = |(index, artifact): &(usize, Artifact)| {
             let file = folder.step_output(*index).join(&artifact.path).symlink_metadata();
             let size = file.ok().filter(std::fs::Metadata::is_file).map(|file| file.len());

@@ -97,7 +97,7 @@ impl Screen for Log {
         }
         self.pager.refresh()?;
         let is_growing = self.is_live() && self.step().is_some_and(StepRecord::is_under_way);
-        let area = look::section(frame, area, self.title(), &self.pager.status(is_growing));
+        let area = look::section(frame, area, &self.title(), &self.pager.status(is_growing));
         let rows = self.pager.rows(area.as_size())?;
         if rows.is_empty() {
             let excuse = Paragraph::new(look::span(DIM, self.excuse()));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::text::{Line, Text};
+use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Wrap};
 
 use super::{Pace, Reply, Runs, Screen, Target};
@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::report::dash::keys::Key;
 use crate::report::dash::list::List;
 use crate::report::dash::look;
-use crate::report::out::{self, BOLD, CYAN, DIM, PLAIN, RED, YELLOW};
+use crate::report::out::{self, BOLD, DIM, PLAIN, RED, YELLOW};
 use crate::report::status;
 use crate::store::overview::{Brief, Overview, RepoOverview};
 use crate::store::{RepoStore, Store};
@@ -54,7 +54,7 @@ impl Screen for Repos {
             Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
         let polled = overview.last_poll.take().map(|time| format!("last poll {}", text::ago(time)));
         let title = look::span(BOLD, text::count(count, "repo")).into();
-        let upper = look::section(frame, upper, title, &polled.unwrap_or_default());
+        let upper = look::section(frame, upper, &title, &polled.unwrap_or_default());
         let rows: Vec<_> = self.shown[self.list.view(count, upper)].iter().map(row).collect();
         self.list.draw(frame, upper, &rows);
         match self.chosen() {
@@ -106,7 +106,7 @@ fn row(repo: &RepoOverview) -> [Line<'static>; 5] {
         words.push((YELLOW, format!("{} not posted", repo.unposted.len())));
     }
     if let Some(Brief { subject, .. }) = latest {
-        words.extend([(PLAIN, subject.short()), (CYAN, subject.name())]);
+        words.extend([(PLAIN, subject.short()), look::reference(subject)]);
         words.push((PLAIN, subject.title.clone()));
     }
     [
@@ -120,7 +120,7 @@ fn row(repo: &RepoOverview) -> [Line<'static>; 5] {
 
 /// The verdicts, newest first, give way to what is wrong if there is no room for both.
 fn draw_status(frame: &mut Frame<'_>, area: Rect, repo: &RepoOverview, overview: Overview) {
-    let area = look::section(frame, area, look::span(BOLD, &repo.name).into(), "");
+    let area = look::section(frame, area, &look::span(BOLD, &repo.name).into(), "");
     let nameless = RepoOverview { name: String::new(), ..repo.clone() };
     let lines = status::styled(&Overview { repos: vec![nameless], ..overview });
     let mut verdicts: Vec<Line<'_>> = lines.iter().map(|line| look::painted(line)).collect();
@@ -130,6 +130,8 @@ fn draw_status(frame: &mut Frame<'_>, area: Rect, repo: &RepoOverview, overview:
     let height = (look::cells(verdicts.len()) + u16::from(!verdicts.is_empty())).min(spare);
     let [upper, lower] =
         Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
-    frame.render_widget(Text::from(verdicts), upper);
+    for (verdict, row) in verdicts.iter().zip(upper.rows()) {
+        look::draw_line(frame, row, verdict);
+    }
     frame.render_widget(Paragraph::new(remarks).wrap(Wrap { trim: true }), lower);
 }

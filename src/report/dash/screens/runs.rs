@@ -14,7 +14,7 @@ use crate::model::{RunId, Standing};
 use crate::report::dash::keys::{Key, Motion};
 use crate::report::dash::list::List;
 use crate::report::dash::look;
-use crate::report::out::{BOLD, CYAN, DIM, PLAIN, RED};
+use crate::report::out::{BOLD, DIM, PLAIN, RED};
 use crate::store::RepoStore;
 use crate::store::overview::Brief;
 use crate::store::results::Row;
@@ -101,12 +101,13 @@ impl Screen for Runs {
         let [upper, lower] =
             Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(area);
         let title = look::span(BOLD, text::count(self.count(), "run")).into();
-        let upper = look::section(frame, upper, title, "");
-        let briefs: Vec<_> = self.list.view(self.count(), upper).map(|at| self.brief(at)).collect();
+        let in_view = self.list.view(self.count(), look::below_rule(upper));
+        let upper = look::section(frame, upper, &title, &self.list.place(self.count()));
+        let briefs: Vec<_> = in_view.map(|place| self.brief(place)).collect();
         self.shows_running = briefs.iter().flatten().any(|run| run.standing == Standing::Running);
         self.list.draw(frame, upper, &briefs.iter().map(row).collect::<Vec<_>>());
         let summary = self.brief(self.list.selected).map(|brief| (PLAIN, brief.summary));
-        look::section(frame, lower, look::line(summary), &self.list.place(self.count()));
+        look::draw_line(frame, lower, &look::line(summary));
         Ok(())
     }
 
@@ -138,7 +139,7 @@ fn row(brief: &Result<Brief>) -> [Line<'static>; 6] {
         Ok(Brief { subject, standing, time, duration, reused, .. }) => [
             look::standing(*standing),
             (PLAIN, subject.short()),
-            (CYAN, text::shorten(&subject.name(), 22).into_owned()),
+            look::reference(subject),
             (DIM, text::ago(*time)),
             (DIM, if *reused { "reused".to_owned() } else { text::duration(*duration) }),
             (PLAIN, subject.title.clone()),

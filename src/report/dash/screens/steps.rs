@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 
 use super::artifacts::Artifacts;
@@ -135,11 +136,11 @@ impl Screen for Steps {
         }
         let steps = &self.watched.run.steps;
         let height = look::cells(steps.len()).min(area.height / 3).max(1) + 1;
-        let heights = [Constraint::Length(1), Constraint::Length(height), Constraint::Fill(1)];
-        let [head, upper, lower] = Layout::vertical(heights).areas(area);
-        frame.render_widget(look::headline(&self.watched.target().brief), head);
-        let in_view = self.list.view(steps.len(), Rect { height: height - 1, ..upper });
-        let upper = look::section(frame, upper, self.summary(), &self.list.place(steps.len()));
+        let [head, upper, _gap, lower] =
+            Layout::vertical([Length(1), Length(height), Length(1), Fill(1)]).areas(area);
+        look::draw_line(frame, head, &look::headline(&self.watched.target().brief));
+        let in_view = self.list.view(steps.len(), look::below_rule(upper));
+        let upper = look::section(frame, upper, &self.summary(), &self.list.place(steps.len()));
         let row = |step| self.watched.describe(step).map(|cell| look::line([cell]));
         self.list.draw(frame, upper, &steps[in_view].iter().map(row).collect::<Vec<_>>());
         match self.log() {
