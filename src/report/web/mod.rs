@@ -1,16 +1,117 @@
-//! The static web report.
+//! The static web report: the user's own copy, and the one published to the config's `site`.
+//!
+//! A page links only to pages that are there, so any part of the history makes a whole site.
+
+mod artifacts;
+mod excerpt;
+mod frame;
+mod history_page;
+mod listing;
+mod mask;
+mod overview_page;
+mod repo_page;
+mod run_page;
+mod site;
+mod step;
+mod trends;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::config::{Config, Site};
+use self::site::{Audience, Site};
+use crate::config::{self, Config};
+use crate::error::Problem;
 use crate::model::{Run, RunId};
+use crate::store::{RepoStore, Store};
 
 /// Updates the pages of the published site that `run` touches, as it opens and as it is recorded.
-pub fn publish(_config: &Config, _site: &Site, _run: &Run) -> Result<()> {
-    bail!("the web report is not built yet")
+pub fn publish(config: &Config, published: &config::Site, run: &Run) -> Result<()> {
+    let mut site = Site::open(config, &published.dir, Audience::Public)?;
+    let repo = site.store.repo(&run.repo);
+    site.claim(&repo)?;
+    let written = run_page::write(&site, &repo, run);
+    // The status of a rerun that was cut short links to the verdict that still stands.
+    if !run.running
+        && run.was_cut_short()
+        && let Some(standing) = repo.results().latest_of(&run.subject.sha)?
+        && let Some(id) = standing.run()
+    {
+        run_page::refresh(&site, &repo, id)?;
+    }
+    history_page::write_for(&site, &repo, run.id)?;
+    repo_page::write(&site, &repo)?;
+    overview_page::write(&mut site)?;
+    written
 }
 
-/// Takes the logs and artifacts of these runs off the site.
-pub fn prune(_config: &Config, _repo: &str, _runs: &[RunId]) -> Result<()> {
-    Ok(())
+/// Takes the logs and artifacts of these runs off the published site and the user's own report.
+pub fn prune(config: &Config, repo: &str, runs: &[RunId]) -> Result<()> {
+    let prune_at = |root: &Path, audience| -> Result<()> {
+        let is_shown = |&&id: &&RunId| Site::is_at(root) && root.join(Run::page(repo, id)).exists();
+        runs.iter().filter(is_shown).try_for_each(|&id| {
+            let mut site = Site::open(config, root, audience)?;
+            let repo = site.store.repo(repo);
+            site.claim(&repo)?;
+            run_page::refresh(&site, &repo, id).map(drop)
+        })
+    };
+    let own = prune_at(&own_folder(config), Audience::Owner);
+    config.site.iter().try_for_each(|site| prune_at(&site.dir, Audience::Public)).and(own)
+}
+
+/// Where the report goes unless the user says otherwise. It is as private as the records.
+pub fn own_folder(config: &Config) -> PathBuf {
+    config.state().join(".web")
+}
+
+/// Brings every page under `root` up to date, and gives the first.
+pub fn build(config: &Config, root: &Path) -> Result<PathBuf> {
+    Store::create(config.state())?;
+    let mut site = Site::open(config, root, audience_at(config, root)?)?;
+    for repo in &site.store.shown_repos(config)? {
+        if site.audience == Audience::Owner || is_public(&site, repo) {
+            site = build_repo(site, repo)?;
+        }
+    }
+    overview_page::write(&mut site)?;
+    Ok(root.join(frame::OVERVIEW))
+}
+
+fn build_repo<'a>(mut site: Site<'a>, repo: &RepoStore) -> Result<Site<'a>> {
+    site.claim(repo)?;
+    // Oldest first, so that a reused step finds the page of the run that it came from.
+    for folder in repo.runs().rev() {
+        if run_page::refresh(&site, repo, folder.id)? {
+            site = site.give_way()?;
+        }
+    }
+    history_page::write_all(&site, repo)?;
+    overview_page::recall_quiet_branches(&mut site, repo)?;
+    repo_page::write(&site, repo)?;
+    Ok(site)
+}
+
+/// Not even the name of a project that has only had `check` is published.
+fn is_public(site: &Site<'_>, repo: &RepoStore) -> bool {
+    site.slug(repo).is_some() || repo.results().bytes() > 0
+}
+
+fn audience_at(config: &Config, root: &Path) -> Result<Audience> {
+    let Some(site) = &config.site else { return Ok(Audience::Owner) };
+    match real_path(root).strip_prefix(real_path(&site.dir)) {
+        Err(_) => Ok(Audience::Owner),
+        Ok(rest) if rest.as_os_str().is_empty() => Ok(Audience::Public),
+        Ok(_) => bail!(Problem::refused(
+            format!("{} is inside the published site, and this report is private", root.display()),
+            "choose a folder outside `site.dir`, or use --publish",
+        )),
+    }
+}
+
+/// `path` with the links resolved in as much of it as exists.
+fn real_path(path: &Path) -> PathBuf {
+    let resolve =
+        |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
 }

@@ -1,0 +1,187 @@
+//! The first page: every repo's branches, what is running and what is wrong.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use askama::Template;
+
+use super::frame::{self, Frame, Moment, OVERVIEW};
+use super::listing::{self, Entry};
+use super::repo_page;
+use super::site::{Audience, Heads, Site};
+use crate::model::Standing;
+use crate::store::RepoStore;
+use crate::store::overview::RepoOverview;
+use crate::text;
+
+const STRIP: usize = 20;
+/// How many refs that are not watched, such as pull requests, a repo shows.
+const OTHER_REFS: usize = 4;
+
+#[derive(Template)]
+#[template(path = "overview.html", config = "src/report/web/askama.toml")]
+struct OverviewPage {
+    frame: Frame,
+    cards: Vec<Card>,
+    problems: Vec<String>,
+    last_poll: Option<Moment>,
+    written: Moment,
+}
+
+struct Card {
+    name: String,
+    link: String,
+    slug: Option<String>,
+    /// Newest first.
+    strip: Vec<Entry>,
+    running: Vec<Entry>,
+    /// The latest verdict of each branch, the watched ones first.
+    branches: Vec<Entry>,
+    /// Watched branches for which there is none to show.
+    unchecked: Vec<String>,
+    problems: Vec<String>,
+    passed_over: Vec<String>,
+}
+
+pub fn write(site: &mut Site<'_>) -> Result<()> {
+    let mut repos = site.store.shown_repos(site.config)?;
+    repos.retain(|repo| site.slug(repo).is_some() || site.heads(repo).is_some());
+    let overview = site.store.overview(&repos)?;
+    let mut cards = Vec::new();
+    for (repo, state) in repos.iter().zip(&overview.repos) {
+        site.claim(repo)?;
+        if site.link(&frame::repo_page(&repo.name)).is_none() {
+            repo_page::write(site, repo)?;
+        }
+        cards.push(Card::new(site, repo, state)?);
+    }
+    let is_running = cards.iter().any(|card| !card.running.is_empty());
+    let page = OverviewPage {
+        frame: Frame::new(site, OVERVIEW, "Overview").live_if(is_running),
+        cards,
+        problems: tell_of(site, &overview.problems),
+        // An idle poll publishes nothing, so there it would soon be untrue.
+        last_poll: overview.last_poll.filter(|_| site.audience == Audience::Owner).map(Moment),
+        written: Moment(SystemTime::now()),
+    };
+    site.render(OVERVIEW, &page)
+}
+
+/// Searches the whole history for the verdicts of watched branches, however long ago they moved.
+pub fn recall_quiet_branches(site: &mut Site<'_>, repo: &RepoStore) -> Result<()> {
+    let (mut unseen, mut heads) = (repo.health().watched, Heads::new());
+    repo.results().visit(|row| {
+        for (name, _) in
+            unseen.extract_if(.., |name, head| *name == row.reference || *head == row.sha)
+        {
+            heads.extend(row.run().map(|id| (name, id)));
+        }
+        if unseen.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    site.set_heads(repo, heads)
+}
+
+impl OverviewPage {
+    /// How many branches stand each way.
+    fn tally(&self) -> Vec<(Standing, usize, &'static str)> {
+        let all = || self.cards.iter().flat_map(|card| card.branches.iter().chain(&card.running));
+        let count = |wanted| all().filter(|entry| entry.standing == wanted).count();
+        let kinds = [
+            (Standing::Failure, "failing"),
+            (Standing::Error, "in error"),
+            (Standing::Running, "running"),
+            (Standing::Success, "passing"),
+        ];
+        let counted = kinds.map(|(standing, word)| (standing, count(standing), word));
+        counted.into_iter().filter(|&(_, count, _)| count > 0).collect()
+    }
+}
+
+impl Card {
+    fn new(site: &mut Site<'_>, repo: &RepoStore, state: &RepoOverview) -> Result<Self> {
+        let verdicts = listing::verdicts(site, repo, STRIP)?;
+        let others = listing::without_verdicts(site, repo, &verdicts, STRIP);
+        let running: Vec<Entry> = others.iter().filter(|run| run.is_running()).cloned().collect();
+        let mut branches = watched(site, repo, &state.watched, &verdicts)?;
+        branches.extend(unwatched(repo, &state.watched, &verdicts));
+        if branches.is_empty() {
+            branches.extend(others.iter().find(|run| !run.is_running()).cloned());
+        }
+        let is_shown = |name: &str| branches.iter().chain(&running).any(|run| run.branch == name);
+        let unchecked = state.watched.keys().filter(|name| !is_shown(name));
+
+        let mut problems = tell_of(site, &state.problems);
+        problems.extend(state.unposted.iter().map(|debt| {
+            let waiting =
+                format!("The verdict of {} is not posted yet", text::short_sha(&debt.sha));
+            match site.audience {
+                Audience::Owner => format!("{waiting}: {}", text::printable(&debt.cause)),
+                Audience::Public => format!("{waiting}."),
+            }
+        }));
+        let passed_over = state.passed_over.iter().filter(|_| site.audience == Audience::Owner);
+        Ok(Self {
+            name: repo.name.clone(),
+            link: text::url_path(&frame::repo_page(&repo.name)),
+            slug: site.slug(repo).map(ToString::to_string),
+            strip: listing::newest(&verdicts, &others, STRIP).into_iter().cloned().collect(),
+            unchecked: unchecked.map(|name| text::printable(name).into_owned()).collect(),
+            passed_over: passed_over.map(|pr| format!("#{}: {}", pr.number, pr.reason)).collect(),
+            running,
+            branches,
+            problems,
+        })
+    }
+}
+
+/// The latest verdict of each watched branch. The site remembers those that are no longer recent.
+fn watched(
+    site: &mut Site<'_>,
+    repo: &RepoStore,
+    watched: &BTreeMap<String, String>,
+    verdicts: &[Entry],
+) -> Result<Vec<Entry>> {
+    let of_branch = |(name, head): (&String, &String)| {
+        // A commit is checked once, so a head may have got its verdict on another branch.
+        let recent = verdicts.iter().find(|entry| entry.branch == *name || entry.sha == *head);
+        let remembered =
+            || Some(Entry::of_run(site, site.run(repo, *site.heads(repo)?.get(name)?)?));
+        let entry = recent.cloned().or_else(remembered)?;
+        Some(Entry { branch: name.clone(), reference: text::printable(name).into_owned(), ..entry })
+    };
+    let latest: Vec<Entry> = watched.iter().filter_map(of_branch).collect();
+    let heads = latest.iter().filter_map(|entry| Some((entry.branch.clone(), entry.id()?)));
+    site.set_heads(repo, heads.collect())?;
+    Ok(latest)
+}
+
+/// The latest verdict of each other ref that was checked of late, unless origin has deleted it.
+fn unwatched(
+    repo: &RepoStore,
+    watched: &BTreeMap<String, String>,
+    verdicts: &[Entry],
+) -> Vec<Entry> {
+    let existing = repo.health().branches;
+    let mut latest: Vec<Entry> = Vec::new();
+    for entry in verdicts.iter().filter(|entry| !watched.contains_key(&entry.branch)) {
+        if latest.len() < OTHER_REFS
+            && existing.as_ref().is_none_or(|all| all.contains(&entry.branch))
+            && latest.iter().all(|later| later.branch != entry.branch)
+        {
+            latest.push(entry.clone());
+        }
+    }
+    latest
+}
+
+/// Problems may name local paths and hosts, so the public learns only that there are some.
+fn tell_of(site: &Site<'_>, problems: &[String]) -> Vec<String> {
+    match site.audience {
+        Audience::Public if !problems.is_empty() => {
+            vec!["There is a problem; run “local-ci status” on the machine to see it.".to_owned()]
+        }
+        _ => problems.iter().map(|problem| text::printable(problem).into_owned()).collect(),
+    }
+}
