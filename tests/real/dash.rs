@@ -16,6 +16,8 @@ impl<'a> Tmux<'a> {
         tools::provide(world, &["tmux"]);
         let mut server = world.program("tmux");
         server.args(["-S", "tmux.socket", "-f", "/dev/null", "-D"]).env("LC_ALL", "C.UTF-8");
+        // The account may have no login shell.
+        server.env("SHELL", "/bin/sh");
         let tmux = Self { world, _server: Running::start(&mut server) };
         wait_until("tmux to listen", || world.root.join("tmux.socket").exists());
         tmux.run(&["new-session", "-d", "-x", "80", "-y", "24", "sh"]);

@@ -83,6 +83,7 @@ fn dash(world: &World) -> OnTerminal {
 
 fn await_verdicts(world: &World, count: usize) {
     wait_until("the rerun's verdict", || world.verdicts("app").len() == count);
+    // This gets the machine, and is refused, only once the rerun has posted and gone.
     world.run(&["run", "--wait", "app", "no-such-branch"]).code(2);
 }
 
