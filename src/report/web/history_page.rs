@@ -1,5 +1,6 @@
 //! A repo's history. Each page holds a fixed range of run ids, so a new run changes only its own.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use anyhow::Result;
@@ -50,16 +51,18 @@ pub fn link_from(site: &Site<'_>, repo: &RepoStore, entry: &Entry) -> Option<Str
 }
 
 fn write(site: &Site<'_>, repo: &RepoStore, number: u64) -> Result<()> {
-    let (heading, entries) = if number == EARLIER {
-        ("Earlier verdicts".to_owned(), without_runs(site, repo)?)
+    let entries = if number == EARLIER {
+        without_runs(site, repo)?
     } else {
-        let (first, last) = ((number - 1) * RUNS_PER_PAGE + 1, number * RUNS_PER_PAGE);
-        let runs = (first..=last).rev().filter_map(|id| site.run(repo, id));
-        (format!("Runs {first} to {last}"), runs.map(|run| Entry::of_run(site, run)).collect())
+        let ids = (number - 1) * RUNS_PER_PAGE + 1..=number * RUNS_PER_PAGE;
+        ids.rev().filter_map(|id| Some(Entry::of_run(site, site.run(repo, id)?))).collect()
     };
-    if entries.is_empty() {
-        return Ok(());
-    }
+    let (Some(newest), Some(oldest)) = (entries.first(), entries.last()) else { return Ok(()) };
+    let heading = match oldest.id().zip(newest.id()) {
+        None => "Earlier verdicts".to_owned(),
+        Some((first, last)) if first == last => format!("Run {first}"),
+        Some((first, last)) => format!("Runs {first} to {last}"),
+    };
     let page = page(repo, number);
     let frame = Frame::new(site, &page, &format!("{heading} · {}", repo.name));
     let history = HistoryPage {
@@ -94,7 +97,16 @@ fn first_present(
     repo: &RepoStore,
     mut numbers: impl Iterator<Item = u64>,
 ) -> Option<u64> {
-    numbers.find(|&number| site.path(&page(repo, number)).exists())
+    let nearest = numbers.next()?;
+    let path = site.path(&page(repo, nearest));
+    if path.exists() {
+        return Some(nearest);
+    }
+    // There is a gap, which may be as long as the history. One listing sees across it.
+    let present: HashSet<u64> = (std::fs::read_dir(path.parent()?).ok()?.flatten())
+        .filter_map(|file| file.file_name().to_str()?.strip_suffix(".html")?.parse().ok())
+        .collect();
+    numbers.find(|number| present.contains(number))
 }
 
 fn number_of(id: RunId) -> u64 {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -87,9 +87,6 @@ impl<'a> Site<'a> {
         if is_new {
             site.require_free(OVERVIEW)?;
             site.require_free(ASSETS)?;
-            if audience == Audience::Owner && !root.exists() {
-                files::create_private_dir(root)?;
-            }
             site.save_ledger()?;
         }
         site.write(&format!("{ASSETS}/site.css"), include_bytes!("assets/site.css"))?;
@@ -174,19 +171,23 @@ impl<'a> Site<'a> {
             path.ancestors().skip(1).take_while(|dir| !dir.exists()).collect();
         for dir in missing.into_iter().rev() {
             fs::create_dir(dir)?;
-            self.share(dir, 0o055)?;
+            self.set_access(dir, 0o055)?;
         }
         make(&path)?;
-        self.share(&path, 0o044)
+        self.set_access(&path, 0o044)
     }
 
-    /// The web server is another user, whatever our umask says.
-    fn share(&self, path: &Path, bits: u32) -> Result<()> {
-        if self.audience == Audience::Public {
-            let mode = fs::metadata(path)?.permissions().mode();
-            if mode & bits != bits {
-                fs::set_permissions(path, Permissions::from_mode(mode | bits))?;
-            }
+    /// Gives other users `bits` if it is published and nothing if not, whatever the umask says.
+    fn set_access(&self, path: &Path, bits: u32) -> Result<()> {
+        let metadata = fs::metadata(path)?;
+        let mode = match self.audience {
+            Audience::Public => metadata.mode() | bits,
+            // A linked file is the records' own, and the folder above it keeps others out.
+            Audience::Owner if metadata.is_file() && metadata.nlink() > 1 => return Ok(()),
+            Audience::Owner => metadata.mode() & !0o077,
+        };
+        if mode != metadata.mode() {
+            fs::set_permissions(path, Permissions::from_mode(mode))?;
         }
         Ok(())
     }

@@ -20,6 +20,9 @@ fn files_of_others_are_never_written_over() {
     write(&world.root.join("c/robots.txt"), "mine");
     world.run(&["web", "--out", "c"]).ok();
     assert_eq!(read(&world.root.join("c/robots.txt")), "mine");
+    for ours in ["c/index.html", "c/app"] {
+        assert_eq!(world.root.join(ours).metadata().unwrap().mode() & 0o077, 0, "{ours}");
+    }
 }
 
 #[test]

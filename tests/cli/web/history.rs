@@ -59,6 +59,20 @@ fn a_site_that_is_turned_on_late_links_only_to_what_it_has() {
 }
 
 #[test]
+fn history_pages_link_across_runs_that_were_never_published() {
+    let (world, _app) = World::with_app(json!({ "check": "true" }));
+    let site = Report::published(&world);
+    world.run(&["poll"]).ok();
+    multiply(&world, 80);
+
+    world.run(&["run", "app"]).ok();
+
+    site.page("app/history/4.html").has("history/1.html");
+    site.page("app/history/1.html").has("history/4.html");
+    site.is_whole();
+}
+
+#[test]
 fn a_quiet_branch_keeps_its_verdict_on_the_overview() {
     let (world, app) = World::with_app(json!({ "check": "true", "branches": ["*"] }));
     let site = Report::published(&world);
