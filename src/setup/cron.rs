@@ -92,7 +92,9 @@ impl Crontab {
     fn replace(&self, table: Vec<u8>) -> Result<bool> {
         let differs = table != self.0;
         if differs {
-            Cmd::new("crontab").arg("-").input(table).run()?;
+            let draft = tempfile::NamedTempFile::new()?;
+            fs_err::write(draft.path(), table)?;
+            Cmd::new("crontab").arg(draft.path()).run()?;
         }
         Ok(differs)
     }

@@ -8,7 +8,7 @@ use crate::support::{BINARY, Ran, World, read, write};
 
 const CRONTAB: &str = r#"case $1 in
 -l) [ -e "$HOME/table" ] || { echo "no crontab for test" >&2; exit 1; }; cat "$HOME/table" ;;
--) cat > "$HOME/table" ;;
+*) cat "$1" > "$HOME/table" ;;
 esac"#;
 
 fn world() -> World {
