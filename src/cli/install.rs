@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use crate::config::Config;
 use crate::error::Exit;
+use crate::gate::install::claude::Settings;
+use crate::gate::install::pre_push::Hook;
 use crate::report::out::{self, PLAIN};
 use crate::setup::cron::{self, Crontab, Interval};
 use crate::sys::paths;
@@ -26,6 +28,12 @@ enum Addition {
         #[arg(long, value_name = "DURATION", default_value = "10m")]
         every: Interval,
     },
+    /// Add the push gate to Claude Code's settings, for every repository
+    #[command(after_help = "Example:\n  local-ci install claude")]
+    Claude,
+    /// Make the push gate this repository's pre-push hook
+    #[command(after_help = "Example:\n  local-ci install pre-push")]
+    PrePush,
 }
 
 /// Remove the timer or a hook that `install` added
@@ -39,6 +47,10 @@ pub struct Uninstall {
 enum Removal {
     /// The line in your crontab
     Cron,
+    /// The push gate in Claude Code's settings
+    Claude,
+    /// This repository's pre-push hook
+    PrePush,
 }
 
 impl Install {
@@ -46,6 +58,14 @@ impl Install {
         let binary = lasting_path()?;
         match self.what {
             Addition::Cron { every } => install_cron(&binary, every)?,
+            Addition::Claude => {
+                let settings = Settings::read()?;
+                report_added(settings.install(&binary)?, &settings.file);
+            }
+            Addition::PrePush => {
+                let hook = Hook::read()?;
+                report_added(hook.install(&binary)?, &hook.file);
+            }
         }
         Ok(Exit::Ok)
     }
@@ -55,6 +75,14 @@ impl Uninstall {
     pub fn run(self) -> Result<Exit> {
         match self.what {
             Removal::Cron => uninstall_cron()?,
+            Removal::Claude => {
+                let settings = Settings::read()?;
+                report_removed(settings.uninstall(&lasting_path()?)?, &settings.file);
+            }
+            Removal::PrePush => {
+                let hook = Hook::read()?;
+                report_removed(hook.uninstall()?, &hook.file);
+            }
         }
         Ok(Exit::Ok)
     }
@@ -97,4 +125,15 @@ fn mention_other_timers(table: &Crontab) {
     if table.timers().iter().any(|timer| !timer.is_ours) {
         out::say("a line of your own runs `local-ci poll`, and stays; `crontab -e` edits it");
     }
+}
+
+fn report_added(has_changed: bool, file: &Path) {
+    let is = if has_changed { "is now" } else { "is already" };
+    out::say(format_args!("the push gate {is} in {}", out::paint(PLAIN, file.display())));
+    out::say("next: `local-ci check --strict` stores the result that it goes by");
+}
+
+fn report_removed(has_changed: bool, file: &Path) {
+    let is = if has_changed { "is no longer" } else { "is not" };
+    out::say(format_args!("the push gate {is} in {}", out::paint(PLAIN, file.display())));
 }

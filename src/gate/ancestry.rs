@@ -1,0 +1,162 @@
+//! How the commits of a push stand to the commit that passed, in few calls to git.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Result, ensure};
+
+use super::push::{Push, Source};
+use crate::git::Git;
+
+/// How many revisions go on one command line.
+const BATCH: usize = 1000;
+
+/// A pushed commit that is neither the one that passed, an ancestor of it, nor of the same tree.
+pub struct Stray {
+    pub name: String,
+    pub sha: String,
+    pub kinship: Kinship,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kinship {
+    Descendant,
+    Unrelated,
+}
+
+#[derive(Clone)]
+struct Commit {
+    sha: String,
+    tree: String,
+}
+
+/// A ref or revision that the push sends.
+struct Tip {
+    name: String,
+    revision: String,
+    /// Picked by a pattern, so the remote may well have it already.
+    is_swept: bool,
+}
+
+/// The first pushed commit that a PASS at `passed` does not cover. An empty `passed` stands for
+/// the time before the first commit, from which all commits descend.
+pub fn first_stray(push: &Push, passed: &str, covers_descendants: bool) -> Result<Option<Stray>> {
+    let git = Git::within(&push.git_dir).env("GIT_DIR", &push.git_dir);
+    let tips = tips(&git, &push.sources)?;
+    let revisions = [passed, "HEAD"].into_iter().chain(tips.iter().map(|tip| &*tip.revision));
+    let mut commits = resolve(&git, revisions)?.into_iter();
+    let (base, head) = (commits.next().flatten(), commits.next().flatten());
+
+    let differing = tips.iter().zip(commits).filter_map(|(tip, commit)| {
+        let commit = commit.or_else(|| head.clone().filter(|_| !tip.is_swept))?;
+        base.as_ref().is_none_or(|base| base.tree != commit.tree).then_some((tip, commit.sha))
+    });
+    let differing: Vec<_> = differing.collect();
+    let shas = || differing.iter().map(|(_, sha)| sha.as_str());
+    let kinships = if let Some(base) = &base {
+        kinships(&git, &base.sha, shas())?
+    } else {
+        let kinship = if passed.is_empty() { Kinship::Descendant } else { Kinship::Unrelated };
+        shas().map(|sha| (sha.to_owned(), kinship)).collect()
+    };
+
+    let strays = differing.into_iter().filter_map(|(tip, sha)| {
+        let kinship = *kinships.get(&sha)?;
+        let is_covered = covers_descendants && kinship == Kinship::Descendant;
+        (!is_covered).then(|| (tip.is_swept, Stray { name: tip.name.clone(), sha, kinship }))
+    });
+    let (swept, named): (Vec<_>, Vec<_>) = strays.partition(|(is_swept, _)| *is_swept);
+    if let Some((_, stray)) = named.into_iter().next() {
+        return Ok(Some(stray));
+    }
+    let published = format!("--remotes={}", push.remote.as_deref().unwrap_or("*"));
+    let new = rev_list(&git, &["--not", &published], swept.iter().map(|(_, stray)| &*stray.sha))?;
+    let new: HashSet<&str> = new.lines().collect();
+    Ok(swept.into_iter().map(|(_, stray)| stray).find(|stray| new.contains(&*stray.sha)))
+}
+
+fn tips(git: &Git, sources: &[Source]) -> Result<Vec<Tip>> {
+    let (mut tips, mut patterns, mut exceptions) = (Vec::new(), Vec::new(), Vec::new());
+    for source in sources {
+        match source {
+            Source::Revision { name, revision } => {
+                tips.push(Tip { name: name.clone(), revision: revision.clone(), is_swept: false });
+            }
+            Source::Matching(pattern) => patterns.push(pattern),
+            Source::Except(pattern) => exceptions.push(pattern),
+        }
+    }
+    if !patterns.is_empty() {
+        let fits = |patterns: &[&String], name: &str| {
+            patterns.iter().any(|pattern| match pattern.split_once('*') {
+                Some((start, end)) => name.strip_prefix(start).is_some_and(|r| r.ends_with(end)),
+                None => name == *pattern,
+            })
+        };
+        let refs = git.cmd(["for-each-ref", "--format=%(objectname) %(refname)"]).text()?;
+        let refs = refs.lines().filter_map(|line| line.split_once(' '));
+        let swept = refs.filter(|(_, name)| fits(&patterns, name) && !fits(&exceptions, name));
+        tips.extend(swept.map(|(id, name)| Tip {
+            name: name.to_owned(),
+            revision: id.to_owned(),
+            is_swept: true,
+        }));
+    }
+    Ok(tips)
+}
+
+/// The commit that each revision names, in order. Each that names none costs another call.
+fn resolve<'a>(git: &Git, revisions: impl Iterator<Item = &'a str>) -> Result<Vec<Option<Commit>>> {
+    let is_single = |revision: &str| !revision.starts_with(['-', '^']) && !revision.contains("..");
+    let revisions: Vec<&str> =
+        revisions.map(|name| if is_single(name) { name } else { "" }).collect();
+    let mut commits = Vec::new();
+    while commits.len() < revisions.len() {
+        let batch = &revisions[commits.len()..revisions.len().min(commits.len() + BATCH)];
+        let questions = batch
+            .iter()
+            .flat_map(|name| [format!("{name}^{{commit}}"), format!("{name}^{{tree}}")]);
+        // git answers until it meets a name that it does not know. The first line shows that it ran.
+        let output = git.cmd(["rev-parse", "--is-bare-repository"]).args(questions).output()?;
+        ensure!(!output.stdout.is_empty(), "`git rev-parse` failed: {}", output.stderr);
+        let answers = String::from_utf8_lossy(&output.stdout);
+        let is_id = |line: &&str| line.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let ids: Vec<&str> = answers.lines().skip(1).take_while(is_id).collect();
+        let known = ids.as_chunks().0;
+        commits.extend(
+            known.iter().map(|&[sha, tree]| Some(Commit { sha: sha.into(), tree: tree.into() })),
+        );
+        if known.len() < batch.len() {
+            commits.push(None);
+        }
+    }
+    Ok(commits)
+}
+
+/// The kinship to `base` of each commit that `tips` reach and `base` does not.
+fn kinships<'a>(
+    git: &Git,
+    base: &str,
+    tips: impl Iterator<Item = &'a str>,
+) -> Result<HashMap<String, Kinship>> {
+    let parents_first = ["--parents", "--topo-order", "--reverse", "--not", base];
+    let mut kinships = HashMap::new();
+    for line in rev_list(git, &parents_first, tips)?.lines() {
+        let (sha, parents) = line.split_once(' ').unwrap_or((line, ""));
+        let descends = parents
+            .split(' ')
+            .any(|parent| parent == base || kinships.get(parent) == Some(&Kinship::Descendant));
+        kinships.insert(
+            sha.to_owned(),
+            if descends { Kinship::Descendant } else { Kinship::Unrelated },
+        );
+    }
+    Ok(kinships)
+}
+
+fn rev_list<'a>(git: &Git, args: &[&str], tips: impl Iterator<Item = &'a str>) -> Result<String> {
+    let mut lines = Vec::new();
+    for batch in Vec::from_iter(tips).chunks(BATCH) {
+        lines.extend(git.cmd(["rev-list"]).args(batch).args(args).arg("--").bytes()?);
+    }
+    Ok(String::from_utf8(lines)?)
+}
