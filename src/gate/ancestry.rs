@@ -155,7 +155,7 @@ fn kinships<'a>(
 
 fn rev_list<'a>(git: &Git, args: &[&str], tips: impl Iterator<Item = &'a str>) -> Result<String> {
     let mut lines = Vec::new();
-    for batch in Vec::from_iter(tips).chunks(BATCH) {
+    for batch in tips.collect::<Vec<_>>().chunks(BATCH) {
         lines.extend(git.cmd(["rev-list"]).args(batch).args(args).arg("--").bytes()?);
     }
     Ok(String::from_utf8(lines)?)
