@@ -1,1 +1,71 @@
-//! `local-ci check`.
+//! `local-ci check`: which steps it finds.
+
+mod ddev;
+mod folders;
+mod languages;
+mod manifest;
+mod mise;
+mod node;
+mod php;
+mod python;
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::support::{Ran, Repo, World, read, write};
+
+/// A checkout with `files` committed.
+fn project(files: &[(&str, &str)]) -> (World, Repo) {
+    let world = World::new();
+    let app = world.repo("app");
+    app.commit(files);
+    (world, app)
+}
+
+fn check(world: &World, app: &Repo, args: &[&str]) -> Ran {
+    world.run_in(&app.clone, &[&["check"], args].concat())
+}
+
+/// The plan, as `label $ command` or `label: kind of outcome`.
+fn plan_in(world: &World, dir: &Path, args: &[&str]) -> Vec<String> {
+    let plan = world.run_in(dir, &[&["check", "--dry-run", "--json"], args].concat()).json();
+    let line = |step: &Value| {
+        let label = step["label"].as_str().unwrap();
+        match step["command"].as_str() {
+            Some(command) => format!("{label} $ {command}"),
+            None => format!("{label}: {}", step["outcome"]["type"].as_str().unwrap()),
+        }
+    };
+    plan["steps"].as_array().unwrap().iter().map(line).collect()
+}
+
+fn plan(world: &World, app: &Repo, args: &[&str]) -> Vec<String> {
+    plan_in(world, &app.clone, args)
+}
+
+/// Shell that adds the program's name and arguments to [`calls`].
+const RECORD: &str = r#"echo "${0##*/} $*" >> "$SIGNALS/calls""#;
+
+fn record_calls_of(world: &World, tools: &[&str]) {
+    for tool in tools {
+        world.tool(tool, RECORD);
+    }
+}
+
+/// The calls since this was last asked.
+fn calls(world: &World) -> Vec<String> {
+    let file = world.signal("calls");
+    let calls = if file.exists() { read(&file) } else { String::new() };
+    write(&file, "");
+    calls.lines().map(String::from).collect()
+}
+
+/// Runs with only the world's own tools and git on PATH, so that any other is missing.
+fn run_bare(world: &World, dir: &Path, args: &[&str]) -> Ran {
+    let bin = world.root.join("bin");
+    if !bin.join("git").exists() {
+        std::os::unix::fs::symlink(which::which("git").unwrap(), bin.join("git")).unwrap();
+    }
+    Ran::of(world.command(args).current_dir(dir).env("PATH", bin))
+}
