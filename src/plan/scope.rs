@@ -69,7 +69,7 @@ fn sub_folders(base: &Path, manifest: &Manifest, adds_usual: bool) -> Result<Vec
 }
 
 /// Goes one level at a time, so that only the folders on the pattern's way are read.
-fn expand(pattern: &str, base: &Path) -> Result<BTreeSet<PathBuf>, String> {
+pub fn expand(pattern: &str, base: &Path) -> Result<BTreeSet<PathBuf>, String> {
     let mut found = BTreeSet::from([base.to_owned()]);
     for part in Path::new(pattern).components() {
         let part = part.as_os_str().to_string_lossy();

@@ -29,6 +29,8 @@ const PHPSTAN: &[&str] = &[
 ];
 const BEHAT: &[&str] = &["behat.yml", "behat.yml.dist", "behat.dist.yml", "behat.php"];
 
+const CODE_SNIFFER: &str = "squizlabs/php_codesniffer";
+
 /// Silverstripe's tests make a database of their own, which only DDEV's root user may do.
 const DATABASE: &[&str] = &["SS_DATABASE_USERNAME=root", "SS_DATABASE_PASSWORD=root"];
 
@@ -77,8 +79,6 @@ fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
     }
     Ok(())
 }
-
-const CODE_SNIFFER: &str = "squizlabs/php_codesniffer";
 
 impl Php<'_> {
     fn warn_if_nested(&self, row: &mut Row<'_>) {

@@ -7,6 +7,7 @@ use super::{Driver, tool};
 use crate::error::Problem;
 use crate::model::{Command, Kind, Outcome, Reading};
 use crate::plan::draft::Row;
+use crate::sys::paths;
 
 pub const DRIVER: Driver = Driver { name: "PY", recognises: |site, _| is_project(site.path), plan };
 
@@ -156,7 +157,8 @@ fn option_that_installs(pyproject: &toml::Table, name: &str) -> Option<String> {
 fn in_uv(site: &Site<'_>, root: &Path, name: &str) -> Command {
     let venv = std::env::var_os("UV_PROJECT_ENVIRONMENT").unwrap_or_else(|| ".venv".into());
     let missing = tool::missing(name, &format!("`uv add --dev {name}`"));
-    let only_with =
-        which::which(name).is_err().then(|| (root.join(venv).join("bin").join(name), missing));
+    let only_with = paths::find_program(name, site.path)
+        .is_none()
+        .then(|| (root.join(venv).join("bin").join(name), missing));
     Command { only_with, ..uv("uv run --no-sync", site.path).args([name]) }
 }

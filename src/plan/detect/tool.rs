@@ -20,7 +20,10 @@ pub fn missing(tool: &str, install: &str) -> Outcome {
 }
 
 impl Command {
-    pub(super) fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub(in crate::plan) fn args(
+        mut self,
+        args: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
         self.argv.extend(args.into_iter().map(Into::into));
         self
     }

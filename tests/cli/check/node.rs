@@ -96,10 +96,18 @@ fn eslint_comes_from_the_install_and_is_missing_if_that_lacks_it() {
 }
 
 #[test]
-fn a_lint_script_may_not_fix_what_it_judges() {
-    let (world, app) = project(&[("package.json", r#"{"scripts": {"lint": "eslint --fix src"}}"#)]);
+fn a_lint_script_that_edits_is_a_fixer_and_does_not_judge() {
+    let lint = "eslint --fix src && prettier --write . && biome check --write";
+    let package = json!({ "scripts": { "lint": lint } }).to_string();
+    let (world, app) = project(&[("package.json", &package)]);
 
-    assert_eq!(plan(&world, &app, &[]), ["JS[.]: lint $ eslint src"]);
+    assert_eq!(
+        plan(&world, &app, &[]),
+        [
+            "JS[.]: lint --fix $ npm run lint",
+            "JS[.]: lint $ eslint src && prettier --check . && biome check",
+        ]
+    );
 }
 
 #[test]

@@ -7,10 +7,11 @@ use serde::Deserialize;
 
 use super::package::{self, Package};
 use crate::error::Problem;
-use crate::model::Command;
+use crate::model::{Command, Reading};
 use crate::plan::detect::site::{Site, text_of, yaml_scalar};
 use crate::plan::detect::tool;
 
+const MODULES: &str = "node_modules";
 const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
 
 const LOCKFILES: [(&str, Manager); 6] = [
@@ -75,7 +76,16 @@ impl<'a> Installation<'a> {
             (Manager::Bun, true) => "install --frozen-lockfile",
             (Manager::Bun, false) => "install --no-save",
         };
-        self.manager.command(self.root).args(line.split(' '))
+        let install = self.manager.command(self.root).args(line.split(' '));
+        let is_unlocked_npm = self.manager == Manager::Npm && self.lockfile.is_none();
+        if is_unlocked_npm && self.site.options.for_verdict && self.root.join(MODULES).exists() {
+            // It would keep the packages that only an earlier commit asked for.
+            let script = format!("rm -rf {MODULES} && exec {}", install.line());
+            let missing = tool::missing("npm", &install.install);
+            return Command::new(["sh", "-c", &script], self.root)
+                .read_as(Reading::Special(tool::NOT_FOUND, missing));
+        }
+        install
     }
 
     pub fn script(&self, name: &str) -> Command {
@@ -104,7 +114,7 @@ impl<'a> Installation<'a> {
         if self.site.options.for_verdict || self.site.options.fresh_deps {
             return false;
         }
-        let modules = self.root.join("node_modules");
+        let modules = self.root.join(MODULES);
         if !modules.exists() {
             let has_members =
                 package.has_key("workspaces") || self.root.join(PNPM_WORKSPACE).exists();
@@ -113,7 +123,7 @@ impl<'a> Installation<'a> {
                 && self.root == self.site.path;
         }
         let is_there = |name: &String| {
-            modules.join(name).exists() || self.site.path.join("node_modules").join(name).exists()
+            modules.join(name).exists() || self.site.path.join(MODULES).join(name).exists()
         };
         package.dependencies().all(is_there) && self.matches_lockfile(&modules)
     }

@@ -21,26 +21,23 @@ fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
     let is_placeholder = test.is_some_and(|test| test.contains("no test specified"));
     let test = test.filter(|_| !is_placeholder);
     let has_eslint = has_eslint_config(site, &package);
-    if !has_eslint && lint.or(build).or(test).is_none() && !is_placeholder {
-        row.skip("checks", "no lint, build or test script, and no eslint config");
-        return Ok(());
-    }
+    let has_checks = has_eslint || lint.or(build).or(test).is_some();
 
-    if (has_eslint || lint.or(build).or(test).is_some()) && !installation.is_current(&package) {
+    if has_checks && !installation.is_current(&package) {
         row.install("install", installation.install());
     }
-    if has_eslint && site.options.may_fix() {
+    let report_only = lint.and_then(without_fixing);
+    if site.options.may_fix() && report_only.is_some() {
+        row.run("lint --fix", Kind::Fix, installation.script("lint").read_as(Reading::AnyExit));
+    } else if site.options.may_fix() && has_eslint {
         let fix = installation.eslint().args(["--fix", "."]);
         row.run("eslint --fix", Kind::Fix, fix.read_as(Reading::AnyExit));
     }
-    if let Some(script) = lint {
-        let command = match without_fixing(script) {
-            Some(script) => {
-                installation.with_programs(Command::new(["sh", "-c", &script], site.path))
-            }
-            None => installation.script("lint"),
-        };
-        row.run("lint", Kind::Lint, as_script("lint", command));
+    if let Some(script) = report_only {
+        let shell = installation.with_programs(Command::new(["sh", "-c", &script], site.path));
+        row.run("lint", Kind::Lint, as_script("lint", shell));
+    } else if lint.is_some() {
+        row.run("lint", Kind::Lint, as_script("lint", installation.script("lint")));
     } else if has_eslint {
         row.run("eslint", Kind::Lint, installation.eslint().args(["."]));
     }
@@ -51,6 +48,8 @@ fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
     }
     if is_placeholder {
         row.skip("test", "the script is npm's placeholder");
+    } else if !has_checks {
+        row.skip("checks", "no lint, build or test script, and no eslint config");
     }
     Ok(())
 }
@@ -61,13 +60,19 @@ fn has_eslint_config(site: &Site<'_>, package: &Package) -> bool {
     package.has_key("eslintConfig") || flat.iter().chain(&old).any(|name| site.has(name))
 }
 
-/// A lint that mends what it finds would pass code that is at fault as it stands.
+/// The script as one that only reports, if it edits. It would pass code that is at fault as it is.
 fn without_fixing(script: &str) -> Option<String> {
-    let words = || script.split(' ');
-    let is_fix = |word: &&str| *word == "--fix";
-    words()
-        .any(|word| is_fix(&word))
-        .then(|| words().filter(|word| !is_fix(word)).collect::<Vec<_>>().join(" "))
+    let mut is_prettier = false;
+    let reporting = script.split(' ').filter_map(|word| {
+        is_prettier = word == "prettier" || (is_prettier && !word.ends_with(['&', ';', '|']));
+        match word {
+            // With neither flag, prettier prints the files and exits 0.
+            "--write" | "-w" if is_prettier => Some("--check"),
+            "--fix" | "--write" => None,
+            word => Some(word),
+        }
+    });
+    Some(reporting.collect::<Vec<_>>().join(" ")).filter(|reporting| reporting != script)
 }
 
 fn as_script(name: &str, command: Command) -> Command {

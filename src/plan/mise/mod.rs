@@ -1,18 +1,18 @@
 //! mise tasks whose names start with `localci:`.
 
-use std::os::unix::fs::PermissionsExt;
+mod files;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
-use walkdir::WalkDir;
 
 use super::draft::{Draft, Row};
 use super::{Launch, Request, scope};
 use crate::error::Problem;
 use crate::model::{Action, Command, Outcome};
-use crate::sys::interrupt;
+use crate::sys::{interrupt, paths};
 use crate::text;
 
 const NAMESPACE: &str = "localci:";
@@ -23,20 +23,6 @@ const MISE: &str = "mise tasks";
 const INSTALL: &str = "install it from https://mise.jdx.dev";
 
 const LISTING_TIMEOUT: Duration = Duration::from_mins(2);
-
-const TASK_FOLDERS: [&str; 5] =
-    ["mise-tasks", ".mise-tasks", "mise/tasks", ".mise/tasks", ".config/mise/tasks"];
-
-/// Folders, and how the names of the `.toml` files in them that mise reads start.
-const CONFIGS: [(&str, &[&str]); 7] = [
-    ("", &["mise.", ".mise.", ".rtx."]),
-    ("mise", &["config."]),
-    (".mise", &["config."]),
-    (".mise/conf.d", &[""]),
-    (".config", &["mise."]),
-    (".config/mise", &["config.", "mise."]),
-    (".config/mise/conf.d", &[""]),
-];
 
 #[derive(Deserialize)]
 struct Listed {
@@ -63,7 +49,7 @@ struct Task {
 
 /// Adds the tasks of the project at `root`. Says whether they take the place of detection.
 pub fn plan(root: &Path, request: &Request<'_>, draft: &mut Draft) -> Result<bool> {
-    if !may_have_tasks(root) {
+    if !files::may_have_tasks(root) {
         return Ok(false);
     }
     let is_here = root == request.root;
@@ -75,58 +61,66 @@ pub fn plan(root: &Path, request: &Request<'_>, draft: &mut Draft) -> Result<boo
         row.skip(MISE, reason);
         return Ok(false);
     };
-    match list(root, launch, request.options.for_verdict)? {
+    let mise = mise(root)?;
+    match list(&mise, launch, request.options.for_verdict)? {
         Err(outcome) => row.known(MISE, outcome),
         Ok(Listing { tasks, warnings }) => {
-            refuse_unlisted_scripts(root, &mut row);
+            for script in files::unlisted_scripts(root) {
+                let shown = text::quoted_path(script.strip_prefix(root).unwrap_or(&script));
+                row.broken(MISE, format!("a task is not executable; run `chmod +x {shown}`"));
+            }
             if !tasks.is_empty() && !warnings.is_empty() {
                 row.note(MISE, warnings);
             }
-            add_tasks(tasks, root, &mut row);
+            add_tasks(tasks, &mise, &mut row);
         }
     }
     Ok(!row.is_empty())
 }
 
-fn add_tasks(tasks: Vec<Task>, root: &Path, row: &mut Row<'_>) {
+fn add_tasks(tasks: Vec<Task>, mise: &Command, row: &mut Row<'_>) {
     let (setups, checks): (Vec<_>, Vec<_>) = tasks.into_iter().partition(Task::is_setup);
     let setup = setups.iter().find(|setup| setup.place.is_empty());
     if let Some(setup) = setup {
-        row.install("setup", run(setup, "", root));
+        row.install("setup", run(setup, "", mise));
     }
     for task in &checks {
         // A task that depends on the setup would run it again.
-        let command = run(task, setup.map_or("", |setup| &setup.name), root);
+        let command = run(task, setup.map_or("", |setup| &setup.name), mise);
         row.add(&format!("{}{}", task.place, task.short), None, Action::Run(command));
     }
 }
 
 /// mise exits 0 for a task that it skips: one whose outputs look fresh, or that a setting names.
-fn run(task: &Task, skipped: &str, root: &Path) -> Command {
-    let mut command = mise(&["run", "--force", &task.name], root);
+fn run(task: &Task, skipped: &str, mise: &Command) -> Command {
+    let mut command = mise.clone().args(["run", "--force", &task.name]);
     let settings = [("MISE_TASK_SKIP", skipped), ("MISE_TASK_SKIP_DEPENDS", "false")];
     command.env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
     command
 }
 
-fn mise(args: &[&str], root: &Path) -> Command {
+/// mise for this project alone, with no arguments yet.
+fn mise(root: &Path) -> Result<Command> {
+    let own_state = paths::xdg("XDG_CACHE_HOME", ".cache")?.join("local-ci/mise");
     let settings = [
         // Without it a monorepo's nested tasks vanish with no word.
         ("MISE_EXPERIMENTAL", "1".to_owned()),
         ("MISE_TRUSTED_CONFIG_PATHS", root.display().to_string()),
+        // mise records lasting trust in a monorepo unasked, which must not become the user's.
+        ("MISE_STATE_DIR", own_state.display().to_string()),
         ("MISE_CEILING_PATHS", root.parent().unwrap_or(root).display().to_string()),
     ];
-    Command {
+    Ok(Command {
         env: settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
         install: INSTALL.to_owned(),
-        ..Command::new(["mise"].iter().chain(args).copied(), root)
-    }
+        ..Command::new(["mise"], root)
+    })
 }
 
 /// The inner error is the outcome of a listing that failed.
-fn list(root: &Path, launch: Launch<'_>, for_verdict: bool) -> Result<Result<Listing, Outcome>> {
+fn list(mise: &Command, launch: Launch<'_>, for_verdict: bool) -> Result<Result<Listing, Outcome>> {
     let broken = |cause: String| Ok(Err(Outcome::BrokenSetup { cause }));
-    let listing = launch(&mise(&["tasks", "--json", "--all"], root)).named("mise tasks");
+    let listing = launch(&mise.clone().args(["tasks", "--json", "--all"])).named("mise tasks");
     let plain = listing.env("NO_COLOR", "1").env("MISE_COLOR", "0");
     let output = match plain.timeout(LISTING_TIMEOUT).output() {
         Ok(output) => output,
@@ -143,7 +137,10 @@ fn list(root: &Path, launch: Launch<'_>, for_verdict: bool) -> Result<Result<Lis
     if !output.status.success() {
         return broken(format!("mise could not list the tasks ({}): {warnings}", output.status));
     }
-    // A mise that does not know the key leaves out every nested task, and only warns.
+    // In these two cases mise leaves out nested tasks, and only warns.
+    if words.contains("Failed to parse") || words.contains("will not be loaded") {
+        return broken(warnings);
+    }
     if words.contains("unknown field") && words.contains("monorepo_root") {
         return broken(format!("{warnings}; update mise, or write `experimental_monorepo_root`"));
     }
@@ -151,7 +148,7 @@ fn list(root: &Path, launch: Launch<'_>, for_verdict: bool) -> Result<Result<Lis
         Ok(listed) => listed,
         Err(error) => return broken(format!("mise printed no list of tasks: {error}")),
     };
-    let own = listed.into_iter().filter(|task| !task.global && task.source.starts_with(root));
+    let own = listed.into_iter().filter(|task| !task.global && task.source.starts_with(&mise.dir));
     let mut tasks: Vec<Task> = own.filter_map(|task| Task::named(task.name)).collect();
     tasks.sort();
     tasks.dedup();
@@ -168,50 +165,5 @@ impl Task {
 
     fn is_setup(&self) -> bool {
         self.short == "setup"
-    }
-}
-
-/// Whether mise must be asked. Many projects use it only to pin their tools.
-fn may_have_tasks(root: &Path) -> bool {
-    let may_define = |config: PathBuf| {
-        let source = std::fs::read_to_string(config).ok();
-        let table = source.and_then(|source| source.parse::<toml::Table>().ok());
-        table.is_none_or(|table| {
-            table.keys().any(|key| key.starts_with("task") || key.contains("monorepo"))
-        })
-    };
-    let named = ["MISE_DEFAULT_CONFIG_FILENAME", "MISE_OVERRIDE_CONFIG_FILENAMES"];
-    let named = named.into_iter().filter_map(std::env::var_os).flat_map(|names| {
-        std::env::split_paths(&names).map(|name| root.join(name)).collect::<Vec<_>>()
-    });
-    TASK_FOLDERS.iter().any(|folder| root.join(folder).is_dir())
-        || usual_configs(root).chain(named).filter(|config| config.is_file()).any(may_define)
-}
-
-fn usual_configs(root: &Path) -> impl Iterator<Item = PathBuf> {
-    CONFIGS.into_iter().flat_map(|(folder, starts)| {
-        let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
-        let named = entries.filter(|entry| {
-            starts.iter().any(|start| entry.file_name().to_string_lossy().starts_with(start))
-        });
-        named.map(|entry| entry.path()).filter(|path| path.extension() == Some("toml".as_ref()))
-    })
-}
-
-/// mise leaves out a file task that is not executable, with no word.
-fn refuse_unlisted_scripts(root: &Path, row: &mut Row<'_>) {
-    let folders = TASK_FOLDERS.iter().map(|folder| root.join(folder).join("localci"));
-    for entry in folders.flat_map(|folder| WalkDir::new(folder).sort_by_file_name()).flatten() {
-        let path = entry.path();
-        let is_plain = path
-            .metadata()
-            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 == 0);
-        if is_plain && std::fs::read(path).is_ok_and(|script| script.starts_with(b"#!")) {
-            let shown = text::quoted_path(path.strip_prefix(root).unwrap_or(path));
-            row.broken(
-                MISE,
-                format!("mise ignores a task that is not executable; run `chmod +x {shown}`"),
-            );
-        }
     }
 }
