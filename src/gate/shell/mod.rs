@@ -3,6 +3,7 @@
 //! `syntax` turns the line into tokens, and `walk` follows them as a shell would, keeping track of
 //! the folder and the variables.
 
+mod disguise;
 mod expand;
 mod git;
 mod heredoc;
@@ -15,7 +16,9 @@ mod wrappers;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use super::push::Push;
 
@@ -34,12 +37,9 @@ pub enum OverLimit {
     Time,
 }
 
-/// What is left of the limits at some depth of nesting.
+/// How deep in blocks, inner shells and wrappers a part of the line is.
 #[derive(Clone, Copy)]
-struct Budget {
-    depth: usize,
-    deadline: Instant,
-}
+struct Depth(usize);
 
 /// A quick test that clears most lines: does `push` appear once quoting is taken out?
 pub fn may_push(line: &str) -> bool {
@@ -50,19 +50,23 @@ pub fn may_push(line: &str) -> bool {
 
 /// The pushes that `line` would make if it started in `dir`, less those that it bypasses.
 pub fn find_pushes(line: &str, dir: PathBuf) -> Result<BTreeSet<Push>, OverLimit> {
-    let budget = Budget { depth: MAX_DEPTH, deadline: Instant::now() + MAX_TIME };
-    let mut walk = walk::Walk::default();
-    walk.script(line, &mut scope::Scope::new(dir), budget)?;
-    Ok(walk.into_pushes())
+    // The parser cannot be stopped at every point, so it gets a thread that we can leave behind.
+    let (line, (sender, receiver)) = (line.to_owned(), mpsc::channel());
+    thread::spawn(move || {
+        let mut walk = walk::Walk::default();
+        let walked = walk.script(&line, &mut scope::Scope::new(dir), Depth(0));
+        let _ = sender.send(walked.map(|()| walk.into_pushes()));
+    });
+    match receiver.recv_timeout(MAX_TIME) {
+        Ok(pushes) => pushes,
+        Err(RecvTimeoutError::Timeout) => Err(OverLimit::Time),
+        Err(RecvTimeoutError::Disconnected) => panic!("the thread that reads the line panicked"),
+    }
 }
 
-impl Budget {
+impl Depth {
     fn deeper(self) -> Result<Self, OverLimit> {
-        Ok(Self { depth: self.depth.checked_sub(1).ok_or(OverLimit::Depth)?, ..self })
-    }
-
-    fn check_time(self) -> Result<(), OverLimit> {
-        if Instant::now() < self.deadline { Ok(()) } else { Err(OverLimit::Time) }
+        if self.0 < MAX_DEPTH { Ok(Self(self.0 + 1)) } else { Err(OverLimit::Depth) }
     }
 }
 

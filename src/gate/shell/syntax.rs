@@ -3,12 +3,13 @@
 //! tree-sitter says where each word, quote and block starts and ends. How it groups commands is
 //! not used: it binds `|` and redirects more loosely than a shell does.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::rc::Rc;
 
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::{Node, Parser, Tree};
 
-use super::{Budget, OverLimit, UNKNOWN, check_size, heredoc};
+use super::disguise::disguise;
+use super::{Depth, OverLimit, UNKNOWN, check_size, heredoc};
 
 #[derive(Debug)]
 pub enum Token {
@@ -39,46 +40,23 @@ pub enum Token {
     },
 }
 
-pub fn tokens(source: &str, budget: Budget) -> Result<Vec<Token>, OverLimit> {
+pub fn tokens(source: &str, depth: Depth) -> Result<Vec<Token>, OverLimit> {
     check_size(source.len())?;
     let mut source = source.to_owned();
     loop {
-        let tree = parse(&source, budget)?;
+        let tree = parse(&source);
         let heredocs = heredoc_starts(&tree, &source);
         if heredocs.is_empty() {
-            return Reader::read(&source, [tree.root_node()], budget);
+            return Reader::read(&source, [tree.root_node()], depth);
         }
         source = heredoc::inline(&source, &heredocs);
     }
 }
 
-fn parse(source: &str, budget: Budget) -> Result<Tree, OverLimit> {
-    budget.check_time()?;
-    let ascii = disguise(source);
+fn parse(source: &str) -> Tree {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar suits the parser");
-    let mut go_on =
-        |_: &ParseState| budget.check_time().map_or(ControlFlow::Break(()), ControlFlow::Continue);
-    let options = ParseOptions::new().progress_callback(&mut go_on);
-    let mut rest = |at: usize, _| ascii.get(at..).unwrap_or_default();
-    parser.parse_with_options(&mut rest, None, Some(options)).ok_or(OverLimit::Time)
-}
-
-/// `source` with what the grammar trips on swapped for something of the same length and shape.
-/// Only the parser sees this; words are taken from `source`.
-fn disguise(source: &str) -> Vec<u8> {
-    // Its scanner hands characters to C functions that take only bytes.
-    let mut bytes: Vec<u8> =
-        source.bytes().map(|byte| if matches!(byte, 1..128) { byte } else { b'x' }).collect();
-    // It reads on past the end of the command after these: `echo ==`, `[ \( a \) ]`, `>f <<<x`.
-    let swaps = [(" ==", " !="), (" =~", " !="), ("[ \\(", "x \\("), ("<<<", "<  ")];
-    let has_regex = source.contains("[[");
-    for (from, to) in swaps.into_iter().filter(|&(from, _)| from != " =~" || !has_regex) {
-        for (at, _) in source.match_indices(from) {
-            bytes[at..at + to.len()].copy_from_slice(to.as_bytes());
-        }
-    }
-    bytes
+    parser.parse(disguise(source), None).expect("the parser has a language")
 }
 
 fn heredoc_starts(tree: &Tree, source: &str) -> Vec<usize> {
@@ -106,7 +84,7 @@ fn descend<'t>(node: Node<'t>, pending: &mut Vec<Node<'t>>) {
 
 struct Reader<'s> {
     source: &'s str,
-    budget: Budget,
+    depth: Depth,
     tokens: Vec<Token>,
     /// The word being read. Nodes that touch make one word.
     word: String,
@@ -118,10 +96,10 @@ impl<'s> Reader<'s> {
     fn read<'t>(
         source: &'s str,
         nodes: impl IntoIterator<Item = Node<'t>>,
-        budget: Budget,
+        depth: Depth,
     ) -> Result<Vec<Token>, OverLimit> {
-        let budget = budget.deeper()?;
-        let mut reader = Self { source, budget, tokens: Vec::new(), word: String::new(), at: None };
+        let depth = depth.deeper()?;
+        let mut reader = Self { source, depth, tokens: Vec::new(), word: String::new(), at: None };
         let mut pending = Vec::from_iter(nodes);
         pending.reverse();
         while let Some(node) = pending.pop() {
@@ -138,6 +116,7 @@ impl<'s> Reader<'s> {
             ";" | ";;" | ";&" | ";;&" | "(" | ")" | "$(" | "<(" | ">(" | "`" | "``" => {
                 Some(Token::End)
             }
+            "&" if self.text(node.byte_range()) == "|" => Some(Token::Pipe),
             "&" => Some(Token::Background),
             "&&" => Some(Token::And),
             "||" => Some(Token::Or),
@@ -153,7 +132,7 @@ impl<'s> Reader<'s> {
             "case_item" => {
                 let mut cursor = node.walk();
                 let commands = node.children(&mut cursor).skip_while(|child| child.kind() != ")");
-                Some(Token::Group(Self::read(self.source, commands, self.budget)?))
+                Some(Token::Group(Self::read(self.source, commands, self.depth)?))
             }
             "for_statement" => Some(Token::Loop {
                 variable: self.text_of(node, "variable"),
@@ -233,11 +212,11 @@ impl<'s> Reader<'s> {
     }
 
     fn inside(&self, node: Node<'_>) -> Result<Vec<Token>, OverLimit> {
-        Self::read(self.source, node.children(&mut node.walk()), self.budget)
+        Self::read(self.source, node.children(&mut node.walk()), self.depth)
     }
 
     fn field(&self, node: Node<'_>, name: &str) -> Result<Vec<Token>, OverLimit> {
-        Self::read(self.source, node.children_by_field_name(name, &mut node.walk()), self.budget)
+        Self::read(self.source, node.children_by_field_name(name, &mut node.walk()), self.depth)
     }
 
     fn text_of(&self, node: Node<'_>, field: &str) -> String {

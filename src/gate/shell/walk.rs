@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::options::Arguments;
 use super::scope::{Created, Scope};
 use super::syntax::{self, Token};
-use super::{Budget, OverLimit, UNKNOWN, check_size, expand, git, wrappers};
+use super::{Depth, OverLimit, UNKNOWN, check_size, expand, git, wrappers};
 use crate::gate::push::Push;
 
 /// Words that may stand before a command without being one.
@@ -39,34 +39,34 @@ impl Walk {
         self.pushes
     }
 
-    pub fn script(&mut self, source: &str, scope: &mut Scope, budget: Budget) -> Walked {
-        self.block(&syntax::tokens(source, budget)?, scope, budget)
+    pub fn script(&mut self, source: &str, scope: &mut Scope, depth: Depth) -> Walked {
+        self.block(&syntax::tokens(source, depth)?, scope, depth)
     }
 
-    fn block(&mut self, tokens: &[Token], scope: &mut Scope, budget: Budget) -> Walked {
-        let budget = budget.deeper()?;
+    fn block(&mut self, tokens: &[Token], scope: &mut Scope, depth: Depth) -> Walked {
+        let depth = depth.deeper()?;
         for list in tokens.split_inclusive(|token| matches!(token, Token::End | Token::Background))
         {
             match list.last() {
-                Some(Token::Background) => self.list(list, &mut scope.clone(), budget)?,
-                _ => self.list(list, scope, budget)?,
+                Some(Token::Background) => self.list(list, &mut scope.clone(), depth)?,
+                _ => self.list(list, scope, depth)?,
             }
         }
         Ok(())
     }
 
     /// Pipelines joined by `&&` and `||`.
-    fn list(&mut self, tokens: &[Token], scope: &mut Scope, budget: Budget) -> Walked {
+    fn list(&mut self, tokens: &[Token], scope: &mut Scope, depth: Depth) -> Walked {
         let mut is_fallback = false;
         for pipeline in tokens.split_inclusive(|token| matches!(token, Token::And | Token::Or)) {
             if pipeline.iter().any(|token| matches!(token, Token::Pipe)) {
                 let mut input = None;
                 for stage in pipeline.split(|token| matches!(token, Token::Pipe)) {
                     let command = Command { input, ..Command::default() };
-                    input = self.stage(stage, command, &mut scope.clone(), budget)?;
+                    input = self.stage(stage, command, &mut scope.clone(), depth)?;
                 }
             } else {
-                self.stage(pipeline, Command { is_fallback, ..Command::default() }, scope, budget)?;
+                self.stage(pipeline, Command { is_fallback, ..Command::default() }, scope, depth)?;
             }
             is_fallback = matches!(pipeline.last(), Some(Token::Or)) && !self.is_lost;
         }
@@ -79,11 +79,10 @@ impl Walk {
         tokens: &[Token],
         mut command: Command,
         scope: &mut Scope,
-        budget: Budget,
+        depth: Depth,
     ) -> Walked<Option<String>> {
         let (mut redirect, mut bytes) = (None, 0);
         for token in tokens {
-            budget.check_time()?;
             match token {
                 Token::Input | Token::Output => redirect = Some(token),
                 Token::Word(word) => match redirect.take() {
@@ -94,15 +93,15 @@ impl Walk {
                         check_size(bytes)?;
                     }
                 },
-                Token::Subshell(body) => self.block(body, &mut scope.clone(), budget)?,
+                Token::Subshell(body) => self.block(body, &mut scope.clone(), depth)?,
                 Token::Group(body) if command.is_fallback => {
-                    self.block(body, &mut scope.clone(), budget)?;
+                    self.block(body, &mut scope.clone(), depth)?;
                 }
-                Token::Group(body) => self.block(body, scope, budget)?,
+                Token::Group(body) => self.block(body, scope, depth)?,
                 Token::Loop { variable, values, body } => {
-                    for value in self.loop_values(values, scope, budget)? {
+                    for value in self.loop_values(values, scope, depth)? {
                         scope.set(variable, &value);
-                        self.block(body, scope, budget)?;
+                        self.block(body, scope, depth)?;
                     }
                 }
                 Token::Function { name, body } => {
@@ -111,35 +110,29 @@ impl Walk {
                 Token::End | Token::Background | Token::And | Token::Or | Token::Pipe => {}
             }
         }
-        self.run(command, scope, budget)
+        self.run(command, scope, depth)
     }
 
     fn loop_values(
         &mut self,
         tokens: &[Token],
         scope: &Scope,
-        budget: Budget,
+        depth: Depth,
     ) -> Walked<Vec<String>> {
         let mut values = Vec::new();
         for token in tokens {
             match token {
                 Token::Word(word) => values.extend(expand::fields(word, scope)?),
-                Token::Subshell(body) => self.block(body, &mut scope.clone(), budget)?,
+                Token::Subshell(body) => self.block(body, &mut scope.clone(), depth)?,
                 _ => {}
             }
             check_size(values.len())?;
-            budget.check_time()?;
         }
         Ok(if tokens.is_empty() { vec![UNKNOWN.to_string()] } else { values })
     }
 
     /// Runs what acts on the shell itself, and leaves the rest to [`Self::program`].
-    fn run(
-        &mut self,
-        command: Command,
-        scope: &mut Scope,
-        budget: Budget,
-    ) -> Walked<Option<String>> {
+    fn run(&mut self, command: Command, scope: &mut Scope, depth: Depth) -> Walked<Option<String>> {
         let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
         self.is_lost = false;
         match words[..] {
@@ -170,12 +163,12 @@ impl Walk {
                 let mut own = scope.clone();
                 command.settings.iter().for_each(|(name, value)| own.set_exported(name, value));
                 if name == "eval" {
-                    self.script(&args.join(" "), &mut own, budget)?;
+                    self.script(&args.join(" "), &mut own, depth)?;
                 } else if let Some(body) = scope.functions.get(name) {
                     own.set_arguments(args);
-                    self.block(body, &mut own, budget)?;
+                    self.block(body, &mut own, depth)?;
                 } else {
-                    return self.program(&words, command.input, own, budget).map(|()| None);
+                    return self.program(&words, command.input, own, depth).map(|()| None);
                 }
                 if command.settings.is_empty() {
                     *scope = own;
@@ -190,7 +183,7 @@ impl Walk {
         words: &[&str],
         input: Option<String>,
         mut scope: Scope,
-        budget: Budget,
+        depth: Depth,
     ) -> Walked {
         let Some((path, args)) = words.split_first() else { return Ok(()) };
         match (path.rsplit('/').next().unwrap_or(path), args) {
@@ -204,7 +197,6 @@ impl Walk {
             ("mkdir", _) => {
                 let args = Arguments::mixed(args, "-m --mode");
                 for folder in args.operands.iter().map(|folder| scope.physical(folder)) {
-                    budget.check_time()?;
                     if args.has("-p --parents")
                         || folder.parent().is_some_and(|up| self.created.has(up))
                     {
@@ -222,13 +214,13 @@ impl Walk {
                     input.as_deref().filter(|_| args.has("-s") || args.operands.is_empty())
                 };
                 if let Some(script) = script.filter(|_| !args.has("-n")) {
-                    self.script(script, &mut child, budget)?;
+                    self.script(script, &mut child, depth)?;
                 }
             }
             (name, _) => {
                 if let Some(inner) = wrappers::unwrap(name, args, &mut scope) {
                     let inner: Vec<&str> = inner.iter().map(String::as_str).collect();
-                    self.program(&inner, input, scope, budget.deeper()?)?;
+                    self.program(&inner, input, scope, depth.deeper()?)?;
                 }
             }
         }

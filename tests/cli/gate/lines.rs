@@ -31,10 +31,11 @@ fn no_part_of_the_line_is_run() {
 fn a_long_line_within_the_limits_is_read_to_its_end() {
     let (world, app) = failed();
     let script = "echo one\r\n".repeat(500) + "git push\r\n";
-    let chain = "true && ".repeat(3000) + "git push";
+    let chain = "cd / | true && ".repeat(1000) + "git push";
     let document = format!("cat <<EOF\n{}EOF\ngit push", "it's a \"line\"\n".repeat(5000));
     let nest = format!("{}git push{}", "echo $(".repeat(60), ")".repeat(60));
-    for line in [script, chain, document, nest] {
+    let pipeline = format!("git push; {}", "cat | ".repeat(20_000));
+    for line in [script, chain, document, nest, pipeline] {
         ask(&world, &app.clone, &line).code(2);
     }
 }
