@@ -5,7 +5,7 @@ export PATH := $(PATH):$(TOOLS)/bin:/usr/sbin
 
 SCRIPTS = $(shell git grep --untracked -lE '^\#!(/bin/sh|/usr/bin/env bash)' -- ':!*.rs' ':!*.md')
 
-.PHONY: build test test-real lint demo bench install
+.PHONY: build test test-real lint docs demo bench install
 
 build:
 	cargo build --release --locked
@@ -15,6 +15,7 @@ test:
 
 test-real:
 	cargo test --locked --test real -- --test-threads 2
+	CRASH_ROUNDS=200 cargo test --locked --test cli crash::
 
 lint:
 	cargo fmt --check
@@ -22,6 +23,12 @@ lint:
 	cargo clippy --locked --all-targets --test real -- -D warnings
 	shellcheck -x $(SCRIPTS)
 	ruff check --no-cache tests
+
+# Rewrites the pages that are generated from the code. A test checks that they are current.
+docs:
+	cargo run -q -- generate reference > docs/commands.md
+	cargo run -q -- generate config-schema > docs/schemas/config.schema.json
+	cargo run -q -- generate checks-schema > docs/schemas/local-ci.schema.json
 
 demo: build
 	examples/demo.sh target/release/local-ci

@@ -1,14 +1,67 @@
-use anyhow::{Result, bail};
+use anyhow::Result;
 
+use super::shared;
 use crate::error::Exit;
+use crate::model::{Kind, Policy, Slug, Step};
+use crate::report::narrator::{Detail, Narrator};
+use crate::report::out::{self, BOLD, PLAIN, YELLOW};
+use crate::report::summary;
+use crate::setup::add::Add;
+use crate::setup::cron::Crontab;
 
-/// Watch a repo
+/// Watch a repo: clone it, show what would run, and put it in the config
+///
+/// It also records the folders on your PATH, which cron lacks. Run it again to change a repo's
+/// settings or to record a new folder.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "Examples:\n  local-ci add\n  local-ci add owner/app --branch main --check 'make check'"
+)]
+pub struct Args {
+    /// A checkout, a slug such as `owner/app`, or a URL
+    #[arg(value_name = "PATH|SLUG", default_value = ".")]
+    source: String,
+    /// What commands call it [default: its name on GitHub]
+    #[arg(long)]
+    name: Option<String>,
+    /// A branch or glob to watch; may be repeated [default: origin's default branch]
+    #[arg(long = "branch", value_name = "BRANCH")]
+    branches: Vec<String>,
+    /// The command to run with `sh -c` [default: the commit's own steps]
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// Check its pull requests too
+    #[arg(long)]
+    prs: bool,
+    /// Where statuses go, if origin is a mirror
+    #[arg(long, value_name = "OWNER/REPO")]
+    slug: Option<Slug>,
+}
 
 impl Args {
-    #[allow(clippy::unused_self)]
     pub fn run(self) -> Result<Exit> {
-        bail!("this command is not built yet")
+        let Self { source, name, branches, check, prs, slug } = self;
+        let config = shared::load_config()?;
+        let narrator = Narrator::new(&config, Detail::Verdicts, false);
+        let added = Add { source, name, slug, branches, check, prs }.apply(&config, &narrator)?;
+        out::say(out::paint(PLAIN, added.headline()));
+        if !added.steps.is_empty() {
+            out::say(summary::of_plan(&added.steps, Policy::Commit).join("\n"));
+        }
+        let may_check = |step: &Step| step.command().is_some() && step.kind != Some(Kind::Setup);
+        if !added.steps.iter().any(may_check) {
+            let slug = &added.config.repo(&added.name)?.slug;
+            let advice = format!(
+                "no check can be seen from here; unless mise has tasks, name one with `local-ci add {slug} --check CMD`"
+            );
+            out::tell(out::complaint("warning", YELLOW, &advice));
+        }
+        let next = if Crontab::read().is_ok_and(|table| !table.timers().is_empty()) {
+            format!("cron checks it at its next poll; `local-ci run {}` does so now", added.name)
+        } else {
+            "`local-ci install cron`, and `local-ci doctor` to check the set-up".to_owned()
+        };
+        out::say(format_args!("{} {next}", out::paint(BOLD, "next:")));
+        Ok(Exit::Ok)
     }
 }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::shared::{self, Target};
+use super::shared;
 use crate::engine::select;
 use crate::error::Exit;
 use crate::report::{out, summary};
@@ -12,21 +12,23 @@ use crate::sys::interrupt::CancelLine;
 ///
 /// The commit gets `error` and is not tried again; a rerun gives back the earlier verdict.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  local-ci cancel", mut_arg("repo", |arg| arg.help("A repo's name [default: any]")))]
+#[command(after_help = "Example:\n  local-ci cancel")]
 pub struct Args {
-    #[command(flatten)]
-    target: Target,
+    /// A repo's name [default: any]
+    repo: Option<String>,
+    /// A branch or a sha
+    #[arg(value_name = "REF")]
+    reference: Option<String>,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let config = shared::load_config()?;
         let store = Store::at(config.state());
-        let repo =
-            self.target.repo.as_deref().map(|name| store.named_repo(&config, name)).transpose()?;
+        let repo = self.repo.as_deref().map(|name| store.named_repo(&config, name)).transpose()?;
         let mut running = select::running(&store, repo.as_ref())?;
         running.retain(|(folder, run)| {
-            self.target.reference.as_deref().is_none_or(|name| select::is_run_of(name, run))
+            self.reference.as_deref().is_none_or(|name| select::is_run_of(name, run))
                 && CancelLine::call(&folder.cancel_line())
         });
         if running.is_empty() {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::shared;
+use crate::config::Config;
 use crate::config::values::Span;
 use crate::engine::local::{Check, Checked};
 use crate::engine::{Engine, ReuseMode};
@@ -14,6 +15,7 @@ use crate::model::{Policy, Step, Strictness, Summary};
 use crate::plan;
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::{out, summary};
+use crate::sys::paths;
 
 /// Find this project's checks and run them on the working directory, fixers first
 ///
@@ -85,7 +87,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let config = shared::load_config()?;
+        let config = Config::load()?;
+        // The folders that were recorded for cron must not hide this shell's own venv or nvm.
+        paths::extend_path(&[], &config.path)?;
         let check = self.to_check()?;
         if self.dry_run {
             return self.show_plan(&check.plan(None)?, Policy::Advisory(check.strictness));

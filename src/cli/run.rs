@@ -1,9 +1,9 @@
 use anyhow::Result;
 
 use super::shared::{self, Posting};
-use crate::engine::{Engine, Here, RunOptions};
+use crate::engine::{Engine, Here, RunOptions, Wanted};
 use crate::error::Exit;
-use crate::model::Standing;
+use crate::model::{RunId, Standing};
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::{out, summary};
 
@@ -19,6 +19,9 @@ pub struct Args {
     /// A branch, tag or sha on its origin [default: its first branch]
     #[arg(value_name = "REF")]
     reference: Option<String>,
+    /// Repeat the repo's run with this number: its commit, under its branch's name if still the head
+    #[arg(long, value_name = "RUN", requires = "repo", conflicts_with = "reference")]
+    again: Option<RunId>,
     /// The commit of the current checkout to check [default: HEAD]
     #[arg(long, value_name = "REV", conflicts_with = "repo")]
     commit: Option<String>,
@@ -50,7 +53,11 @@ impl Args {
         let options = RunOptions { wait: self.wait, fresh: self.fresh, no_reuse: self.no_reuse };
         let here = || Here::find(&config, engine.store(), &std::env::current_dir()?);
         let run = match repo {
-            Some(repo) => engine.run_ref(repo, self.reference.as_deref(), options)?,
+            Some(repo) => {
+                let wanted =
+                    self.again.map_or(Wanted::Ref(self.reference.as_deref()), Wanted::Again);
+                engine.run_configured(repo, wanted, options)?
+            }
             None if self.no_clone => engine.run_no_clone(&here()?, options)?,
             None => engine.run_here(here()?, self.commit.as_deref().unwrap_or("HEAD"), options)?,
         };

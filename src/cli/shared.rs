@@ -9,7 +9,7 @@ use crate::sys::paths;
 /// The config, with its `path` in force. Without a file, the defaults.
 pub fn load_config() -> Result<Config> {
     let config = Config::load()?;
-    paths::prepend_to_path(&config.path)?;
+    paths::extend_path(&config.path, &[])?;
     Ok(config)
 }
 

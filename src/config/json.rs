@@ -50,6 +50,12 @@ fn explain(name: &str, key: &str, error: &serde_json::Error) -> Problem {
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(what, _)| what);
     let line = error.line();
+    if error.is_eof() {
+        return Problem::refused(
+            format!("{name}, line {line}: not valid JSON: it ends too soon"),
+            "close every quote, [ and {; an empty file needs {}",
+        );
+    }
     if error.classify() != Category::Data {
         return Problem::refused(
             format!("{name}, line {line}, column {}: not valid JSON: {message}", error.column()),

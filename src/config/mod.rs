@@ -134,10 +134,17 @@ impl Config {
         Ok(())
     }
 
+    pub fn find(&self, name: &str) -> Option<&Repo> {
+        self.repos.iter().find(|repo| repo.name() == name)
+    }
+
+    /// Like [`Config::find`], for a name that the user typed.
     pub fn repo(&self, name: &str) -> Result<&Repo> {
-        self.require_file()?;
-        let found = self.repos.iter().find(|repo| repo.name() == name);
-        Ok(found.ok_or_else(|| unknown_repo(name, self.repos.iter().map(Repo::name)))?)
+        let Some(repo) = self.find(name) else {
+            self.require_file()?;
+            bail!(unknown_repo(name, self.repos.iter().map(Repo::name)));
+        };
+        Ok(repo)
     }
 
     fn validate(&self) -> Result<(), Problem> {

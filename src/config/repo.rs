@@ -1,5 +1,6 @@
 //! One entry of `repos`.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,7 +10,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{Env, Span, Text};
+use crate::error::Problem;
 use crate::model::Slug;
+use crate::text;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -80,12 +83,42 @@ impl Repo {
         self.branches.as_ref()?.names().next()
     }
 
+    /// Which of origin's branches are watched, in the config's order, and the names that it lacks.
+    pub fn watched<'a>(
+        &self,
+        default: Option<&'a str>,
+        all: &'a BTreeMap<String, String>,
+    ) -> (Vec<&'a str>, Vec<Problem>) {
+        let Some(branches) = &self.branches else {
+            let fault =
+                || Problem::refused("origin has no default branch", "push one, or set `branches`");
+            return (
+                default.into_iter().collect(),
+                default.is_none().then(fault).into_iter().collect(),
+            );
+        };
+        let names = || all.keys().map(String::as_str);
+        let mut ranked: Vec<(usize, &str)> =
+            names().filter_map(|name| Some((branches.rank(name)?, name))).collect();
+        ranked.sort_unstable();
+        let watched: Vec<&str> = ranked.into_iter().map(|(_, name)| name).collect();
+        let fault = |missing: &str| {
+            let mend = match text::nearest(missing, names()) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => "push it, or change `branches` in the config".to_owned(),
+            };
+            Problem::refused(format!("origin has no branch `{missing}`"), mend)
+        };
+        let faults = branches.names().filter(|name| !watched.contains(name)).map(fault).collect();
+        (watched, faults)
+    }
+
     /// What to hand to git as the remote.
     pub fn remote(&self) -> String {
         match (&self.remote, &self.workdir) {
             (Some(url), _) => url.0.clone(),
             (None, Some(_)) => "origin".to_owned(),
-            (None, None) => format!("{}.git", self.slug.web_url()),
+            (None, None) => self.slug.https_remote(),
         }
     }
 }
@@ -139,12 +172,12 @@ impl Branches {
     }
 
     /// The entries that name one branch.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
+    fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|(_, glob)| glob.is_none()).map(|(name, _)| name.as_str())
     }
 
     /// The place in the list of the first entry that takes in `branch`.
-    pub fn rank(&self, branch: &str) -> Option<usize> {
+    fn rank(&self, branch: &str) -> Option<usize> {
         self.0.iter().position(|(pattern, glob)| match glob {
             Some(glob) => glob.is_match(branch),
             None => pattern == branch,
@@ -153,14 +186,15 @@ impl Branches {
 }
 
 impl TryFrom<Vec<String>> for Branches {
-    type Error = globset::Error;
+    type Error = String;
 
     fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
         let compile = |pattern: String| {
             // git allows none of these three in a branch's name.
             let glob = (pattern.contains(['*', '?', '[']))
                 .then(|| GlobBuilder::new(&pattern).literal_separator(true).build())
-                .transpose()?;
+                .transpose()
+                .map_err(|error| format!("{error}; write a name, or a glob such as `release/*`"))?;
             Ok((pattern, glob.as_ref().map(Glob::compile_matcher)))
         };
         patterns.into_iter().map(compile).collect::<Result<_, _>>().map(Self)
@@ -170,7 +204,9 @@ impl TryFrom<Vec<String>> for Branches {
 /// A tool's name, or its name and how to install it.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
-#[serde(expecting = "expected \"cargo\" or {\"tool\": \"cargo\", \"install\": \"how\"}")]
+#[serde(
+    expecting = "it names no tool; write \"cargo\" or {\"tool\": \"cargo\", \"install\": \"how\"}"
+)]
 pub enum Requirement {
     Named(Text),
     Explained { tool: Text, install: Option<Text> },

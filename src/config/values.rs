@@ -10,7 +10,10 @@ use serde::Deserialize;
 use crate::text;
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a whole number, or text with a unit")]
+#[serde(
+    untagged,
+    expecting = "it is no amount; write a whole number from 0 up, or text with a unit"
+)]
 #[schemars(inline)]
 enum NumberOrText {
     Number(u64),

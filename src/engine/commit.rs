@@ -46,7 +46,7 @@ impl Engine<'_> {
             single_command: project.check().is_some(),
             ..Run::new(0, &records.name, subject, Policy::Commit)
         };
-        self.store.keep_reserve();
+        let has_room = self.store.keep_reserve();
         let _deferral = interrupt::defer();
         let recorder = Recorder::open(self, records, run)?;
         let cancel_line = CancelLine::open(&recorder.folder().cancel_line())?;
@@ -62,7 +62,11 @@ impl Engine<'_> {
         let workdir = workdir.marked(&entry.token);
         let mut attempt =
             Attempt { engine: self, project, workdir, entry, recorder, reuse, tree: None };
-        let halt = attempt.work(baseline).err();
+        let halt = if has_room {
+            attempt.work(baseline).err()
+        } else {
+            Some(("local-ci", exec::disk_full(self.store.root())))
+        };
         drop(cancel_line);
         attempt.finish(halt)
     }

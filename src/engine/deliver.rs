@@ -198,7 +198,7 @@ pub(super) fn within_rate_limit<T>(
 
 fn note_rejection(debt: &mut Debt, rejection: Rejection) {
     debt.awaits_push = rejection.trouble == Trouble::NotPushed;
-    if matches!(rejection.trouble, Trouble::NotPushed | Trouble::Refused) {
+    if matches!(rejection.trouble, Trouble::NotPushed | Trouble::SignedOut | Trouble::Refused) {
         let now = SystemTime::now();
         let refusals = debt.refusals.get_or_insert(Refusals { count: 0, first: now, last: now });
         (refusals.count, refusals.last) = (refusals.count + 1, now);

@@ -31,7 +31,7 @@ use crate::sys::lock::MachineLock;
 pub use deliver::Delivery;
 pub use project::{Here, Project, missing_requirements};
 pub use reuse::ReuseMode;
-pub use run::RunOptions;
+pub use run::{RunOptions, Wanted};
 
 pub struct Engine<'a> {
     config: &'a Config,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::checkout::Workdir;
 use crate::config::{Config, Repo, RepoName};
 use crate::exec::Limits;
 use crate::exec::schedule::Overlap;
@@ -49,6 +50,17 @@ impl<'a> Project<'a> {
     pub fn limits(&self) -> Limits {
         let overlap = self.repo.and_then(|repo| repo.jobs).map_or(Overlap::NONE, Overlap::Jobs);
         Limits { overlap, timeout: self.timeout(), step_timeout: None, fail_fast: false }
+    }
+
+    /// The steps for the files that the workdir holds now, found without running any of them.
+    pub fn preview(&self, workdir: &Workdir) -> Result<Vec<Step>> {
+        match workdir.path().canonicalize() {
+            Ok(root) => self.plan(&root, None),
+            Err(_) => Ok(self
+                .check()
+                .map(|check| plan::single_command(check, workdir.path()))
+                .unwrap_or_default()),
+        }
     }
 
     /// The steps that decide a verdict on the files in `root`.

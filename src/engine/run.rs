@@ -6,7 +6,7 @@ use super::checkout::Workdir;
 use super::{Engine, Here, Project, ReuseMode};
 use crate::config::Repo;
 use crate::error::Problem;
-use crate::model::{Run, Subject};
+use crate::model::{Run, RunId, Subject};
 use crate::store::marker::Marker;
 
 #[derive(Debug, Clone, Copy)]
@@ -18,19 +18,31 @@ pub struct RunOptions {
     pub no_reuse: bool,
 }
 
+/// Which commit of a configured repo to check.
+#[derive(Debug, Clone, Copy)]
+pub enum Wanted<'a> {
+    /// A branch, tag or sha; `None` is the repo's first branch.
+    Ref(Option<&'a str>),
+    /// That of an earlier run.
+    Again(RunId),
+}
+
 impl Engine<'_> {
     /// `local-ci run REPO [REF]`.
-    pub fn run_ref(
+    pub fn run_configured(
         &self,
         repo: &Repo,
-        reference: Option<&str>,
+        wanted: Wanted<'_>,
         options: RunOptions,
     ) -> Result<Run> {
         let project = Project::configured(&self.store, repo);
         let workdir = Workdir::of_repo(self.config, repo, project.records.clone());
         let lock = self.take_machine(options.wait)?;
         self.post_backlog(|_| false)?;
-        let subject = workdir.resolve(reference.or(repo.first_branch()))?;
+        let subject = match wanted {
+            Wanted::Ref(name) => workdir.resolve(name.or(repo.first_branch()))?,
+            Wanted::Again(id) => subject_again(&project, &workdir, id)?,
+        };
         let reuse = Self::reuse_on_request(&project, &subject, options)?;
         self.check_commit(&lock, &project, &workdir, subject, reuse)
     }
@@ -85,4 +97,19 @@ impl Engine<'_> {
             ..ReuseMode::of(project)
         })
     }
+}
+
+fn subject_again(project: &Project<'_>, workdir: &Workdir, id: RunId) -> Result<Subject> {
+    let earlier = project.records.run(id).load()?.filter(|run| !run.subject.working_dir);
+    let Some(Run { mut subject, .. }) = earlier else {
+        bail!(Problem::refused(
+            format!("{} has no run {id} of a commit", project.records.name),
+            "`local-ci dash` and `local-ci status --json` show the numbers",
+        ));
+    };
+    // A check may deploy by `LOCAL_CI_REF`, so only a branch's head goes by the branch's name.
+    if workdir.resolve_name(Some(&subject.reference))?.is_none_or(|head| head.sha != subject.sha) {
+        subject.reference.clone_from(&subject.sha);
+    }
+    Ok(subject)
 }

@@ -38,6 +38,7 @@ impl Engine<'_> {
         let _clean_up = interrupt::clean_up();
         let records = self.store.repo(&entry.run.repo);
         let folder = records.run(entry.run.id);
+        self.store.keep_reserve();
         Family::marked(&entry.token, Part::Helpers).stop();
         let run = match folder.load_finished() {
             Err(error) if versioned::is_newer(&error) => return Err(error),

@@ -86,7 +86,7 @@ impl Wait<'_> {
             (None, Some(_)) => here.project.records.clone(),
             _ => select::repo(self.config, self.repo)?,
         };
-        let repo = self.config.repo(&records.name).ok();
+        let repo = self.config.find(&records.name);
         let checkout = here.checkout.filter(|_| here.project.records.name == records.name);
         let current_head: CurrentHead<'_> = match (repo, checkout) {
             (_, Some(checkout)) if self.repo.is_none() || repo.is_none() => {

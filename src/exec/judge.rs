@@ -18,6 +18,12 @@ pub fn machine_fault(error: &anyhow::Error) -> Outcome {
     Outcome::Fault { fault, cause }
 }
 
+pub fn disk_full(place: &Path) -> Outcome {
+    let cause =
+        format!("the disk that holds {} has no room left; try `local-ci prune`", place.display());
+    Outcome::Fault { fault: Fault::DiskFull, cause }
+}
+
 pub(super) fn of_failed_start(error: &io::Error, program: &str, command: &Command) -> Outcome {
     let cause = format!("could not start {program}: {error}");
     if !command.dir.is_dir() {
@@ -67,16 +73,15 @@ pub(super) fn in_the_end(
         outcome,
         Outcome::Exited { .. } | Outcome::Signalled { .. } | Outcome::Rejected { .. }
     );
-    let outcome =
-        match has_failed.then(|| full_disk(&command.dir, &folder.step_log(index))).flatten() {
-            Some(cause) => Outcome::Fault { fault: Fault::DiskFull, cause },
-            None => outcome,
-        };
+    let outcome = has_failed
+        .then(|| lack_of_room(&command.dir, &folder.step_log(index)))
+        .flatten()
+        .unwrap_or(outcome);
     Ending { outcome, artifacts: manifest.unwrap_or_default() }
 }
 
 /// A tool that ran out of room often frees some as it exits, so its own word widens the test.
-fn full_disk(dir: &Path, log: &Path) -> Option<String> {
+fn lack_of_room(dir: &Path, log: &Path) -> Option<Outcome> {
     const FULL: u64 = 64 << 10;
     const NEARLY_FULL: u64 = 1 << 30;
     let last_words = files::tail(log, 64 << 10).unwrap_or_default();
@@ -89,5 +94,5 @@ fn full_disk(dir: &Path, log: &Path) -> Option<String> {
     };
     let full =
         places.iter().find(|place| files::free_space(place).is_ok_and(|free| free < least))?;
-    Some(format!("the disk that holds {} has no room left; try `local-ci prune`", full.display()))
+    Some(disk_full(full))
 }

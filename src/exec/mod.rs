@@ -19,7 +19,7 @@ use crate::sys::processes::Family;
 use crate::sys::wakeup::Wakeup;
 use crate::sys::{Part, interrupt};
 
-pub use judge::machine_fault;
+pub use judge::{disk_full, machine_fault};
 pub use launcher::Launcher;
 
 #[derive(Debug, Clone, Copy)]

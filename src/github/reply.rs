@@ -26,6 +26,8 @@ pub enum Trouble {
     },
     /// GitHub does not have the commit.
     NotPushed,
+    /// gh has no token, or GitHub does not take it.
+    SignedOut,
     /// Any other 4xx: it will not pass until someone changes something.
     Refused,
 }
@@ -91,7 +93,7 @@ impl Reply<'_> {
                 (Trouble::Server, format!("GitHub is in trouble (HTTP {code})"))
             }
             Some(401) => (
-                Trouble::Refused,
+                Trouble::SignedOut,
                 format!(
                     "gh is not signed in, or its token is in a keyring that cron and SSH cannot \
                      open; run `gh auth login --hostname {host} --insecure-storage`"

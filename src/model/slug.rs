@@ -36,6 +36,10 @@ impl Slug {
         format!("{}/{}", self.owner, self.repo)
     }
 
+    pub fn https_remote(&self) -> String {
+        format!("{}.git", self.web_url())
+    }
+
     pub fn web_url(&self) -> String {
         format!("https://{}/{}", self.host, self.path())
     }
@@ -53,7 +57,11 @@ impl FromStr for Slug {
         let (host, owner, repo) = match parts[..] {
             [owner, repo] if parts.iter().all(is_name) => (Self::PUBLIC_HOST, owner, repo),
             [host, owner, repo] if parts.iter().all(is_name) => (host, owner, repo),
-            _ => return Err(format!("`{slug}` is not `owner/repo` or `host/owner/repo`")),
+            _ => {
+                return Err(format!(
+                    "`{slug}` is no slug; write `owner/repo` or `host/owner/repo`"
+                ));
+            }
         };
         Ok(Self { host: host.to_lowercase(), owner: owner.to_owned(), repo: repo.to_owned() })
     }

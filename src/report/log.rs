@@ -85,7 +85,8 @@ pub fn print_run(
         if reader.is_none() && run.steps[index].started {
             bail!(pruned());
         }
-        if has_headings || reader.is_none() {
+        // A step that did not start has no log, or one that it borrowed.
+        if has_headings || !run.steps[index].started {
             writeln!(to, "{}", out::paint(BOLD, run.heading(index)))?;
         }
         let Some(mut reader) = reader else { continue };

@@ -45,8 +45,8 @@ impl<'a> Narrator<'a> {
     fn opened(&self, run: &Run) {
         let is_in_turn = self
             .config
-            .repo(&run.repo)
-            .map_or(true, |repo| repo.jobs.is_none_or(|jobs| jobs.get() == 1));
+            .find(&run.repo)
+            .is_none_or(|repo| repo.jobs.is_none_or(|jobs| jobs.get() == 1));
         *self.steps.borrow_mut() = match self.detail {
             Detail::Verdicts => None,
             Detail::Run => Some(StepView::new(is_in_turn || run.single_command, false)),

@@ -1,3 +1,7 @@
 //! Setting a machine up: the config, the timer, and checking both.
 
+pub mod add;
+pub mod config_file;
 pub mod cron;
+pub mod doctor;
+mod programs;

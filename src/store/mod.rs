@@ -99,16 +99,17 @@ impl Store {
     }
 
     /// Sets some space aside, so that a run which fills the disk can still be recorded. If the
-    /// disk is full already, that space is needed now.
-    pub fn keep_reserve(&self) {
+    /// disk is full already that space is needed now, and the answer is false.
+    pub fn keep_reserve(&self) -> bool {
         let reserve = self.root.join(".reserve");
         let is_tight =
             files::free_space(&self.root).is_ok_and(|free| free < 2 * Self::RESERVE_BYTES as u64);
-        if is_tight
-            || (!reserve.exists() && fs::write(&reserve, vec![1; Self::RESERVE_BYTES]).is_err())
-        {
+        let is_kept = !is_tight
+            && (reserve.exists() || fs::write(&reserve, vec![1; Self::RESERVE_BYTES]).is_ok());
+        if !is_kept {
             self.release_reserve();
         }
+        is_kept
     }
 
     pub fn release_reserve(&self) {

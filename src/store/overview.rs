@@ -101,9 +101,9 @@ impl Brief {
 impl Store {
     /// The configured repos in their order, then the projects that were run with no config.
     pub fn shown_repos(&self, config: &Config) -> Result<Vec<RepoStore>> {
-        let is_configured = |name: &str| config.repos.iter().any(|repo| repo.name() == name);
         let others = self.repos()?.into_iter().filter(|repo| {
-            !is_configured(&repo.name) && (config.repos.is_empty() || repo.identity().is_some())
+            config.find(&repo.name).is_none()
+                && (config.repos.is_empty() || repo.identity().is_some())
         });
         Ok(config.repos.iter().map(|repo| self.repo(repo.name())).chain(others).collect())
     }
@@ -111,7 +111,7 @@ impl Store {
     /// A configured repo, or any other that has records.
     pub fn named_repo(&self, config: &Config, name: &str) -> Result<RepoStore> {
         let repo = self.repo(name);
-        if config.repo(name).is_ok() || (!name.contains('/') && repo.has_records()) {
+        if config.find(name).is_some() || (!name.contains('/') && repo.has_records()) {
             return Ok(repo);
         }
         let known = self.shown_repos(config)?;

@@ -32,12 +32,12 @@ impl Store {
     /// What must go to meet `keep`, oldest first.
     pub fn prunable(&self, keep: &Keep) -> Result<Vec<Bulk>> {
         let (entries, _) = self.journal().entries()?;
-        let (mut total, mut spare) = (0, Vec::new());
+        let (mut total, mut spare, mut counted) = (0, Vec::new(), HashSet::new());
         for repo in self.repos()? {
             let mut protected = repo.latest_of_each_branch(self.last_poll().time())?;
             protected.extend(entries.iter().filter(|e| e.run.repo == repo.name).map(|e| e.run.id));
             for folder in repo.runs() {
-                let Some(bulk) = repo.bulk_of(&folder)? else { continue };
+                let Some(bulk) = repo.bulk_of(&folder, &mut counted)? else { continue };
                 total += bulk.bytes;
                 if !protected.contains(&folder.id) && !folder.is_running() {
                     spare.push(bulk);
@@ -89,7 +89,8 @@ impl RepoStore {
         Ok(runs)
     }
 
-    fn bulk_of(&self, folder: &RunFolder) -> Result<Option<Bulk>> {
+    /// A file with several names counts for the newest run that has it, which is the one to free it.
+    fn bulk_of(&self, folder: &RunFolder, counted: &mut HashSet<u64>) -> Result<Option<Bulk>> {
         let (mut paths, mut written) = (Vec::new(), SystemTime::UNIX_EPOCH);
         for entry in files::if_present(fs::read_dir(folder.path()))?.into_iter().flatten() {
             let path = entry?.path();
@@ -104,8 +105,8 @@ impl RepoStore {
         }
         let sizes = (paths.iter().flat_map(WalkDir::new))
             .filter_map(|entry| entry.ok()?.metadata().ok().filter(std::fs::Metadata::is_file))
-            // Each name of a hard-linked file bears its share.
-            .map(|metadata| metadata.len() / metadata.nlink().max(1));
+            .filter(|metadata| metadata.nlink() == 1 || counted.insert(metadata.ino()))
+            .map(|metadata| metadata.len());
         let bytes = sizes.sum();
         let bulk = Bulk { repo: self.name.clone(), run: folder.id, bytes, written, paths };
         Ok(Some(bulk).filter(|bulk| !bulk.paths.is_empty()))

@@ -40,11 +40,12 @@ impl RepoStore {
     /// The highest id given out; 0 if there is none.
     pub fn last_run_id(&self) -> RunId {
         let counted = std::fs::read_to_string(self.dir.join(COUNTER)).ok();
-        let in_results = || self.results().find("/runs/", |_| true).ok()??.run();
-        let mut id = counted
-            .and_then(|number| number.trim().parse().ok())
-            .or_else(|| self.dir.join("runs").exists().then(in_results)?)
-            .unwrap_or(0);
+        let mut id = counted.and_then(|number| number.trim().parse().ok()).unwrap_or_else(|| {
+            // If the counter is lost, an id that a row has must still not be given out again.
+            let row =
+                self.dir.join("runs").exists().then(|| self.results().find("/runs/", |_| true));
+            row.and_then(|row| row.ok()??.run()).unwrap_or(0)
+        });
         // The counter lags if two runs opened at once, or after a power cut.
         while self.run(id + 1).path.exists() {
             id += 1;

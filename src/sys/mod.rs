@@ -7,6 +7,7 @@ pub mod files;
 pub mod interrupt;
 pub mod lines;
 pub mod lock;
+pub mod parallel;
 pub mod paths;
 pub mod processes;
 pub mod session;

@@ -34,17 +34,18 @@ pub fn find_program(program: &str, dir: &Path) -> Option<PathBuf> {
     which::which_in(program, env::var_os("PATH"), dir).ok()
 }
 
-/// Puts `folders` first on PATH, for this process and all that it starts.
+/// Adds folders to PATH, for this process and all that it starts.
 ///
 /// Call it before any thread is started.
 #[allow(unsafe_code)]
-pub fn prepend_to_path(folders: &[PathBuf]) -> Result<()> {
-    if folders.is_empty() {
+pub fn extend_path(before: &[PathBuf], after: &[PathBuf]) -> Result<()> {
+    if before.is_empty() && after.is_empty() {
         return Ok(());
     }
     let inherited = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
-    let path = env::join_paths(folders.iter().cloned().chain(env::split_paths(&inherited)))
-        .context("a folder in `path` cannot go on PATH")?;
+    let folders =
+        before.iter().cloned().chain(env::split_paths(&inherited)).chain(after.iter().cloned());
+    let path = env::join_paths(folders).context("a folder in `path` cannot go on PATH")?;
     // SAFETY: no other thread exists yet that could read the environment.
     unsafe { env::set_var("PATH", path) };
     Ok(())

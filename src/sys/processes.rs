@@ -99,7 +99,9 @@ impl Family {
 
     /// TERM, at most [`GRACE`], then KILL. Says whom it found and whether any had to be killed.
     pub fn stop(&mut self) -> (Vec<Member>, bool) {
-        let found = self.members();
+        let mut found = self.members();
+        // Elders first: a shell that saw its child die would go on to its next command.
+        found.sort_by_key(|member| member.pid);
         if found.is_empty() {
             return (found, false);
         }

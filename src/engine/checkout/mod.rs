@@ -54,8 +54,14 @@ pub struct Baseline {
 fn git_for(path: &Path) -> Git {
     Git::at(path)
         .setting("filter.lfs.process=git-lfs filter-process")
+        .setting("filter.lfs.clean=git-lfs clean -- %f")
         .setting("filter.lfs.required=true")
         .env("GIT_LFS_SKIP_SMUDGE", "0")
+}
+
+fn force_checkout(git: &Git, sha: &str) -> Result<()> {
+    let checkout = git.cmd(["checkout", "--quiet", "--force", "--no-recurse-submodules"]);
+    checkout.args(["--detach", sha]).timeout(CHECKOUT_TIMEOUT).run()
 }
 
 impl Workdir {
@@ -172,6 +178,16 @@ impl Workdir {
         }
     }
 
+    /// Gives a new clone of ours its first files, so that its steps can be seen before any run.
+    pub fn fill(&self, sha: Option<&str>) -> Result<()> {
+        match sha {
+            Some(sha) if self.is_owned() && self.git.head()?.is_none() => {
+                force_checkout(&self.git, sha)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Puts exactly `sha`'s tracked files in place. From here until [`restore`], whatever changes
     /// in the workdir is ours to undo.
     pub(super) fn check_out(
@@ -193,8 +209,7 @@ impl Workdir {
         }
         let changes = self.git.changes(lease.sha.as_deref().unwrap_or(EMPTY_TREE), sha)?;
         self.clear_the_way(&changes, folder)?;
-        let checkout = self.git.cmd(["checkout", "--quiet", "--force", "--no-recurse-submodules"]);
-        checkout.args(["--detach", sha]).timeout(CHECKOUT_TIMEOUT).run()?;
+        force_checkout(&self.git, sha)?;
         crash::point("checkout");
         let has_submodules = self.update_submodules()?;
         self.fetch_lfs_files()?;

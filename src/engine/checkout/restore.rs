@@ -8,7 +8,7 @@ use fs_err as fs;
 use walkdir::WalkDir;
 
 use super::tree::Tree;
-use super::{CHECKOUT_TIMEOUT, git_for};
+use super::{force_checkout, git_for};
 use crate::git::Git;
 use crate::store::RepoStore;
 use crate::store::lease::Lease;
@@ -53,7 +53,9 @@ pub(super) fn undo(git: &Git, lease: &Lease, kept: &Path) -> Result<bool> {
             tree = Tree::survey(tree.git, tree.prefix)?;
             had_changed = true;
         }
-        sweep_untracked(&tree, lease, kept)?;
+        while sweep_untracked(&tree, lease, kept)? {
+            tree = Tree::survey(tree.git, tree.prefix)?;
+        }
         trees.extend(tree.survey_submodules()?);
     }
     Ok(had_changed)
@@ -74,12 +76,11 @@ fn reset_tracked(tree: &Tree, sha: Option<&str>, kept: &Path) -> Result<()> {
     output.push(patch);
     git.cmd(["diff-files", "--patch", "--binary", "--ignore-submodules"]).arg(output).run()?;
 
-    let checkout =
-        git.cmd(["checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", sha]);
-    checkout.timeout(CHECKOUT_TIMEOUT).run()
+    force_checkout(git, sha)
 }
 
-fn sweep_untracked(tree: &Tree, lease: &Lease, kept: &Path) -> Result<()> {
+/// Says whether it moved a `.gitignore`, which may have been hiding more.
+fn sweep_untracked(tree: &Tree, lease: &Lease, kept: &Path) -> Result<bool> {
     let is_new = |path: &&PathBuf| !lease.untracked.contains(&tree.name(path));
     for file in tree.untracked_files.iter().filter(is_new) {
         files::move_aside(
@@ -95,5 +96,5 @@ fn sweep_untracked(tree: &Tree, lease: &Lease, kept: &Path) -> Result<()> {
             let _ = entry.file_type().is_dir().then(|| fs::remove_dir(entry.path()));
         }
     }
-    Ok(())
+    Ok(tree.untracked_files.iter().filter(is_new).any(|file| file.ends_with(".gitignore")))
 }

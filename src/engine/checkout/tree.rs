@@ -1,11 +1,11 @@
 //! The state of one working tree in a workdir: the top one, or a submodule's.
 
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use anyhow::Result;
 
 use crate::git::Git;
+use crate::sys::parallel::both;
 
 pub struct Tree {
     pub git: Git,
@@ -21,16 +21,8 @@ pub struct Tree {
 impl Tree {
     pub fn survey(git: Git, prefix: PathBuf) -> Result<Self> {
         // Each of the three goes through every file, so they go together.
-        let (modified, untracked, tracked) = thread::scope(|scope| {
-            let (modified, untracked) =
-                (scope.spawn(|| git.modified()), scope.spawn(|| git.untracked()));
-            let tracked = git.tracked();
-            (
-                modified.join().expect("git's output is checked"),
-                untracked.join().expect("as above"),
-                tracked,
-            )
-        });
+        let (modified, (untracked, tracked)) =
+            both(|| git.modified(), || both(|| git.untracked(), || git.tracked()));
         let ((untracked_files, untracked_folders), tracked) = (untracked?, tracked?);
         let (mut unwatched, mut submodules) = (Vec::new(), Vec::new());
         for entry in tracked {

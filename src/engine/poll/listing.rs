@@ -1,22 +1,18 @@
 //! Asking origins for their heads, and finding those that need a check.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Mutex;
-use std::thread;
 
 use anyhow::{Context, Result};
 
-use crate::config::{Config, Repo};
+use crate::config::Config;
 use crate::engine::checkout::Workdir;
 use crate::engine::history::{self, Need};
-use crate::git::remote::Heads;
+
+use crate::error;
 use crate::github::GitHub;
 use crate::model::Subject;
 use crate::store::health::Health;
 use crate::store::{RepoStore, Store};
-use crate::{error, text};
-
-const REPOS_AT_ONCE: usize = 10;
 
 /// Earlier tiers go first, across all repos.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,27 +52,7 @@ pub struct Lister<'a> {
 }
 
 impl Lister<'_> {
-    /// One listing for each of `repos`, in that order.
-    pub fn list_all(&self, repos: &[usize]) -> Vec<Listing> {
-        let (waiting, done) = (Mutex::new(repos.iter()), Mutex::new(Vec::new()));
-        let next = || waiting.lock().ok()?.next().copied();
-        let work = || {
-            let listings: Vec<Listing> =
-                std::iter::from_fn(next).map(|repo| self.list(repo)).collect();
-            done.lock().expect("no worker panics with the lock").extend(listings);
-        };
-        thread::scope(|scope| {
-            for _ in 1..repos.len().min(REPOS_AT_ONCE) {
-                scope.spawn(work);
-            }
-            work();
-        });
-        let mut listings = done.into_inner().expect("no worker panics with the lock");
-        listings.sort_by_key(|listing| listing.repo);
-        listings
-    }
-
-    fn list(&self, index: usize) -> Listing {
+    pub fn list(&self, index: usize) -> Listing {
         let records = self.store.repo(self.config.repos[index].name());
         let before = records.health();
         let mut listing = Listing { repo: index, ..Listing::default() };
@@ -105,7 +81,9 @@ impl Lister<'_> {
 
         let mut health = Health { results_bytes: records.results().bytes(), ..Health::default() };
         let mut candidates = Vec::new();
-        for branch in watched(repo, &heads, &mut listing.faults) {
+        let (watched, faults) = repo.watched(heads.default.as_deref(), &heads.branches);
+        listing.faults.extend(faults.into_iter().map(|fault| error::explain(&fault.into())));
+        for branch in watched {
             health.watched.insert(branch.to_owned(), heads.branches[branch].clone());
             candidates.push((Tier::Branch, Subject::named(&heads.branches[branch], branch)));
         }
@@ -144,29 +122,4 @@ impl Lister<'_> {
         health.settled.clone_from(&listing.settled);
         Ok(health)
     }
-}
-
-/// The watched branches in the config's order. A name that origin lacks is added to `faults`.
-fn watched<'a>(repo: &Repo, heads: &'a Heads, faults: &mut Vec<String>) -> Vec<&'a str> {
-    let names = || heads.branches.keys().map(String::as_str);
-    let Some(branches) = &repo.branches else {
-        faults.extend(
-            heads
-                .default
-                .is_none()
-                .then(|| "origin has no default branch; push one, or set `branches`".to_owned()),
-        );
-        return heads.default.as_deref().into_iter().collect();
-    };
-    for missing in branches.names().filter(|name| !heads.branches.contains_key(*name)) {
-        let mend = match text::nearest(missing, names()) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => "push it, or change `branches` in the config".to_owned(),
-        };
-        faults.push(format!("origin has no branch `{missing}`; {mend}"));
-    }
-    let mut ranked: Vec<(usize, &str)> =
-        names().filter_map(|name| Some((branches.rank(name)?, name))).collect();
-    ranked.sort_unstable();
-    ranked.into_iter().map(|(_, name)| name).collect()
 }

@@ -12,8 +12,8 @@ use self::listing::{Head, Lister};
 use super::checkout::Workdir;
 use super::{Engine, Project, ReuseMode};
 use crate::error;
-use crate::sys::interrupt;
 use crate::sys::lock::MachineLock;
+use crate::sys::{interrupt, parallel};
 
 const LISTING_LIFE: Duration = Duration::from_secs(10);
 
@@ -87,7 +87,8 @@ impl Poll<'_> {
         let Engine { config, store, github, .. } = self.engine;
         let wanted: Vec<usize> =
             (0..config.repos.len()).filter(|repo| !self.broken.contains(repo)).collect();
-        let listings = Lister { config, store, github, prs: self.options.prs }.list_all(&wanted);
+        let lister = Lister { config, store, github, prs: self.options.prs };
+        let listings = parallel::map(&wanted, |&repo| lister.list(repo));
         if interrupt::signal().is_some() {
             return Instant::now();
         }

@@ -1,6 +1,6 @@
 //! The stack of screens, and the keys that mean the same on all of them.
 
-use std::sync::Arc;
+use std::rc::Rc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
@@ -10,7 +10,7 @@ use ratatui::layout::{Constraint, Layout};
 use ratatui::text::{Line, Text};
 
 use super::keys::Key;
-use super::rerun::{News, Rerun};
+use super::rerun::Rerun;
 use super::screens::{Pace, Reply, Repos, Runs, Screen, Steps, Target};
 use super::{chrome, look};
 use crate::config::Config;
@@ -26,7 +26,7 @@ use crate::sys::interrupt::CancelLine;
 const REDRAW_EVERY: Duration = Duration::from_secs(10);
 
 pub struct App {
-    config: Arc<Config>,
+    config: Rc<Config>,
     /// Never empty; the last is shown.
     screens: Vec<Box<dyn Screen>>,
     /// Stands in for the hints until the next key.
@@ -50,8 +50,8 @@ struct Pulse {
 impl App {
     /// Starts at the runs of `repo`, or else at the list of repos.
     pub fn new(config: Config, repo: Option<&str>) -> Result<Self> {
-        let config = Arc::new(config);
-        let mut screens: Vec<Box<dyn Screen>> = vec![Box::new(Repos::new(Arc::clone(&config)))];
+        let config = Rc::new(config);
+        let mut screens: Vec<Box<dyn Screen>> = vec![Box::new(Repos::new(Rc::clone(&config)))];
         if let Some(name) = repo {
             screens.push(Box::new(Runs::new(Store::at(config.state()).named_repo(&config, name)?)));
         }
@@ -129,11 +129,6 @@ impl App {
         }
     }
 
-    /// Waits for any rerun that has been asked for and has not yet left on its own.
-    pub fn finish(self) -> Result<()> {
-        self.reruns.into_iter().map(Rerun::see_off).fold(Ok(()), Result::and)
-    }
-
     fn obey(&mut self, key: Key) -> Result<()> {
         match key {
             Key::Quit => self.has_quit = true,
@@ -158,7 +153,7 @@ impl App {
         }
         self.reruns.push(Rerun::start(&self.config, target)?);
         self.awaits_rerun = self.screens.len() > 1;
-        self.say(format!("starting a rerun of {}…", subject.short()));
+        self.say(format!("the rerun of {} is on its way, even if you quit", subject.short()));
         Ok(())
     }
 
@@ -175,20 +170,11 @@ impl App {
     fn tend_reruns(&mut self) -> bool {
         let before = (self.notice.clone(), self.awaits_rerun);
         self.show_awaited_rerun();
-        for rerun in std::mem::take(&mut self.reruns) {
-            match rerun.news() {
-                Ok(News::None(rerun)) => self.reruns.push(rerun),
-                Ok(News::Started(rerun)) => {
-                    let sha = rerun.target.brief.subject.short();
-                    self.say(format!("the rerun of {sha} is on its way, even if you quit"));
-                    self.reruns.push(rerun);
-                }
-                Ok(News::Ended(run)) => {
-                    let verdict = summary::verdict_line(&run.repo, &Brief::of_run(&run));
-                    self.notice = Some(look::painted(&verdict));
-                }
-                Err(error) => self.notice = Some(complaint(&error)),
-            }
+        for rerun in self.reruns.extract_if(.., |rerun| rerun.has_ended()) {
+            self.notice = Some(match rerun.result() {
+                Ok(run) => look::painted(&summary::verdict_line(&run.repo, &Brief::of_run(&run))),
+                Err(error) => complaint(&error),
+            });
         }
         before != (self.notice.clone(), self.awaits_rerun)
     }

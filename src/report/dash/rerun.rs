@@ -1,14 +1,12 @@
 //! Checking a run's commit again, in a `local-ci run` that outlives the dashboard.
 
-use std::io::{self, PipeReader, Read};
-use std::sync::Arc;
+use std::io::{self, Read};
 use std::thread::{self, JoinHandle};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use super::screens::Target;
 use crate::config::Config;
-use crate::engine::checkout::Workdir;
 use crate::model::{Run, RunId, Standing};
 use crate::sys::Cmd;
 
@@ -16,31 +14,19 @@ pub struct Rerun {
     pub target: Target,
     /// The repo's last run when this was asked for.
     after: RunId,
-    stage: Stage,
-}
-
-/// Both wait on other programs, so each has a thread.
-enum Stage {
-    /// Origin is asked where the branch is, and then the command starts.
-    Starting(JoinHandle<Result<PipeReader>>),
-    /// The command is queued or running. The thread gives all that it said.
-    Started(JoinHandle<Vec<u8>>),
-}
-
-pub enum News {
-    None(Rerun),
-    Started(Rerun),
-    Ended(Box<Run>),
+    /// Gives all that the command said, once it has ended.
+    listener: JoinHandle<Vec<u8>>,
 }
 
 impl Rerun {
-    pub fn start(config: &Arc<Config>, target: Target) -> Result<Self> {
+    pub fn start(config: &Config, target: Target) -> Result<Self> {
         let Target { records, brief } = &target;
-        if brief.subject.working_dir {
+        let (name, subject) = (&records.name, &brief.subject);
+        if subject.working_dir {
             bail!("that run was of a working directory; run `local-ci check` there again");
         }
-        if config.repo(&records.name).is_err() {
-            let (name, sha) = (&records.name, brief.subject.short());
+        if config.find(name).is_none() {
+            let sha = subject.short();
             bail!(
                 "{name} is not in the config; in its checkout, run `local-ci run --commit {sha}`"
             );
@@ -48,9 +34,21 @@ impl Rerun {
         if brief.standing == Standing::Running {
             bail!("that run is still going; `c` cancels it");
         }
-        let (config, copy, after) = (Arc::clone(config), target.clone(), records.last_run_id());
-        let starting = thread::Builder::new().spawn(move || launch(&config, &copy))?;
-        Ok(Self { target, after, stage: Stage::Starting(starting) })
+        let earlier = brief.run.map(|id| records.run(id).load()).transpose()?.flatten();
+        let which = earlier
+            .as_ref()
+            .map_or_else(|| subject.sha.clone(), |run| format!("--again={}", run.id));
+        let (after, (mut output, writer)) = (records.last_run_id(), io::pipe()?);
+        Cmd::new(std::env::current_exe()?)
+            .args(["run", name, &which, "--wait"])
+            .args(earlier.is_some_and(|run| !run.posts).then_some("--no-status"))
+            .start(writer)?;
+        let listener = thread::Builder::new().spawn(move || {
+            let mut said = Vec::new();
+            let _ = output.read_to_end(&mut said);
+            said
+        })?;
+        Ok(Self { target, after, listener })
     }
 
     /// The new run, once it has the machine.
@@ -61,57 +59,16 @@ impl Rerun {
         })
     }
 
-    /// Never waits. An error says why there will be no run.
-    pub fn news(self) -> Result<News> {
-        let failed = format!("could not rerun {}", self.target.brief.subject.short());
-        let run = self.run();
-        match self.stage {
-            Stage::Starting(thread) if thread.is_finished() => {
-                let mut output = joined(thread)?.context(failed)?;
-                let listener = thread::Builder::new().spawn(move || {
-                    let mut said = Vec::new();
-                    let _ = output.read_to_end(&mut said);
-                    said
-                })?;
-                Ok(News::Started(Self { stage: Stage::Started(listener), ..self }))
-            }
-            Stage::Started(thread) if thread.is_finished() => {
-                let said = String::from_utf8_lossy(&joined(thread)?).into_owned();
-                let last_words = said.rsplit("local-ci: error: ").next().unwrap_or_default();
-                let cause = last_words.lines().map(str::trim).collect::<Vec<_>>().join("; ");
-                run.map(|run| News::Ended(Box::new(run)))
-                    .with_context(|| format!("{failed}: {cause}"))
-            }
-            _ => Ok(News::None(self)),
-        }
+    pub fn has_ended(&self) -> bool {
+        self.listener.is_finished()
     }
 
-    /// Waits until the command needs the dashboard no more.
-    pub fn see_off(self) -> Result<()> {
-        let Stage::Starting(thread) = self.stage else { return Ok(()) };
-        let failed = format!("could not rerun {}", self.target.brief.subject.short());
-        joined(thread)?.map(drop).context(failed)
+    /// The run that it ended with. An error says why there was none.
+    pub fn result(self) -> Result<Run> {
+        let (run, sha) = (self.run(), self.target.brief.subject.short());
+        let said = String::from_utf8_lossy(&self.listener.join().unwrap_or_default()).into_owned();
+        let last_words = said.rsplit("local-ci: error: ").next().unwrap_or_default();
+        let cause = last_words.lines().map(str::trim).collect::<Vec<_>>().join("; ");
+        run.with_context(|| format!("could not rerun {sha}: {cause}"))
     }
-}
-
-fn launch(config: &Config, Target { records, brief }: &Target) -> Result<PipeReader> {
-    let subject = &brief.subject;
-    // A check may deploy by `LOCAL_CI_REF`, so only a branch's head goes by the branch's name.
-    let is_head = subject.pr.is_none() && subject.reference != subject.sha && {
-        let workdir = Workdir::of_repo(config, config.repo(&records.name)?, records.clone());
-        let head = workdir.resolve_name(Some(&subject.reference))?;
-        head.is_some_and(|head| head.sha == subject.sha)
-    };
-    let earlier = brief.run.map(|id| records.run(id).load()).transpose()?.flatten();
-    let (output, writer) = io::pipe()?;
-    Cmd::new(std::env::current_exe()?)
-        .args(["run", "--wait"])
-        .args(earlier.is_some_and(|run| !run.posts).then_some("--no-status"))
-        .args(["--", &records.name, if is_head { &subject.reference } else { &subject.sha }])
-        .start(writer)?;
-    Ok(output)
-}
-
-fn joined<T>(thread: JoinHandle<T>) -> Result<T> {
-    thread.join().map_err(|_| anyhow!("the thread that starts reruns panicked"))
 }

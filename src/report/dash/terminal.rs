@@ -29,8 +29,8 @@ pub fn show(mut app: App) -> Result<()> {
         ));
     }
     let _deferral = interrupt::defer();
-    let ended = Takeover::begin().and_then(|_takeover| run(&mut app));
-    app.finish().and(ended)
+    let _takeover = Takeover::begin()?;
+    run(&mut app)
 }
 
 fn run(app: &mut App) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Every repo's latest run, over what `status` says of the chosen one.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use anyhow::Result;
 use ratatui::Frame;
@@ -20,14 +20,14 @@ use crate::store::{RepoStore, Store};
 use crate::text;
 
 pub struct Repos {
-    config: Arc<Config>,
+    config: Rc<Config>,
     store: Store,
     shown: Vec<RepoOverview>,
     list: List,
 }
 
 impl Repos {
-    pub fn new(config: Arc<Config>) -> Self {
+    pub fn new(config: Rc<Config>) -> Self {
         Self { store: Store::at(config.state()), config, shown: Vec::new(), list: List::default() }
     }
 
