@@ -3,9 +3,29 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod artifacts;
+mod bisect;
 mod check;
+mod config;
+mod crash;
+mod daily;
 mod dash;
+mod fixes;
 mod gate;
+mod here;
+mod lock;
+mod marker;
+mod own_steps;
 mod poll;
+mod posting;
+mod pulls;
+mod records;
+mod recovery;
+mod reuse;
+mod run;
 mod setup;
+mod status;
+mod steps;
+mod supervise;
 mod web;
+mod workdir;

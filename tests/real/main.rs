@@ -5,6 +5,7 @@ mod support;
 
 mod browser;
 mod dash;
+mod disk;
 mod drivers;
 mod github;
 mod mise;

@@ -37,7 +37,7 @@ impl World {
         write(
             &root.join("home/.gitconfig"),
             "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n\
-             [protocol \"file\"]\nallow = always\n[advice]\ndetachedHead = false\n",
+             [protocol]\nallow = never\n[protocol \"file\"]\nallow = always\n[advice]\ndetachedHead = false\n",
         );
         Self { gh: FakeGh { dir: root.join("gh") }, root, _temp: temp }
     }
@@ -47,6 +47,14 @@ impl World {
         let world = Self::new();
         let app = world.repo("app");
         world.configure(&[app.entry(settings)]);
+        (world, app)
+    }
+
+    /// A world with no config, and a checkout of `app` that has these checks, committed.
+    pub fn with_checks(checks: &Value) -> (Self, Repo) {
+        let world = Self::new();
+        let app = world.repo("app");
+        app.land(&[(".local-ci.json", &manifest(checks))]);
         (world, app)
     }
 
@@ -146,6 +154,32 @@ impl World {
         read(&self.state().join(repo).join(format!("{sha}.log")))
     }
 
+    /// Edits each open journal entry, as the passing of time would.
+    pub fn edit_journal(&self, edit: impl Fn(&mut Value)) {
+        for path in self.journal() {
+            let mut entry = serde_json::from_str(&read(&path)).unwrap();
+            edit(&mut entry);
+            write(&path, &entry.to_string());
+        }
+    }
+
+    pub fn journal(&self) -> Vec<PathBuf> {
+        let files = fs::read_dir(self.state().join(".journal")).into_iter().flatten();
+        files
+            .map(|file| file.unwrap().path())
+            .filter(|path| path.extension().is_some_and(|kind| kind == "json"))
+            .collect()
+    }
+
+    /// The lines that checks have added to `$SIGNALS/NAME`.
+    pub fn trace(&self, name: &str) -> Vec<String> {
+        fs::read_to_string(self.signal(name))
+            .unwrap_or_default()
+            .lines()
+            .map(String::from)
+            .collect()
+    }
+
     pub fn run_folder(&self, repo: &str, id: u64) -> PathBuf {
         self.state().join(repo).join("runs").join(id.to_string())
     }
@@ -153,6 +187,11 @@ impl World {
 
 /// Shell for a check that says `ready`, then waits until the test says `go` or has ended.
 pub const HOLD: &str = r#"echo $$ > "$SIGNALS/ready"; while [ -d "$SIGNALS" ] && [ ! -e "$SIGNALS/go" ]; do sleep 0.02; done"#;
+
+/// A `.local-ci.json` with these checks and no others.
+pub fn manifest(checks: &Value) -> String {
+    json!({ "detect": false, "checks": checks }).to_string()
+}
 
 fn program_in(root: &Path, program: &str) -> Command {
     let mut command = Command::new(program);

@@ -29,6 +29,31 @@ impl Ran {
         Self::from(command.output().unwrap_or_else(|error| panic!("{command:?}: {error}")))
     }
 
+    /// Runs it with both streams on a terminal; all that it showed is in `stdout`.
+    pub fn on_terminal(mut command: Command) -> Self {
+        let size = nix::pty::Winsize { ws_row: 24, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 };
+        let pty = nix::pty::openpty(&size, None).unwrap();
+        // The copies are closed on exec, so other tests' children do not hold the terminal open.
+        let (mut screen, terminal) =
+            (std::fs::File::from(pty.master.try_clone().unwrap()), pty.slave.try_clone().unwrap());
+        drop(pty);
+        let mut child = command
+            .env("TERM", "xterm")
+            .stdout(terminal.try_clone().unwrap())
+            .stderr(terminal)
+            .spawn()
+            .unwrap();
+        drop(command);
+        let mut stdout = Vec::new();
+        // Linux reports the end of a terminal as an error.
+        let _ = screen.read_to_end(&mut stdout);
+        Self::from(std::process::Output {
+            status: child.wait().unwrap(),
+            stdout,
+            stderr: Vec::new(),
+        })
+    }
+
     #[track_caller]
     pub fn code(self, code: i32) -> Self {
         self.output.clone().assert().code(code);

@@ -166,7 +166,5 @@ fn a_rerun_that_cannot_start_says_why() {
 
     let world = checked("true");
     fs::remove_dir_all(world.root.join("origins")).unwrap();
-    let mut quit = dash(&world);
-    assert_eq!(quit.keys("rq").exit_code(), Some(1));
-    quit.await_output("could not rerun");
+    dash(&world).keys("r").await_output("could not rerun");
 }

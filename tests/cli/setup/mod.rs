@@ -1,3 +1,6 @@
 //! Setting a machine up.
 
+mod add;
 mod cron;
+mod doctor;
+mod generated;

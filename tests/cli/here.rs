@@ -1,0 +1,131 @@
+//! `local-ci run` inside a checkout, with no config.
+
+use serde_json::json;
+
+use crate::support::{Repo, World, manifest};
+
+fn on_github(run: &str) -> (World, Repo) {
+    let (world, app) = World::with_checks(&json!([{ "label": "test", "run": run }]));
+    app.pose_as("git@github.com:owner/app.git");
+    (world, app)
+}
+
+#[test]
+fn it_checks_the_commit_and_not_the_users_edits() {
+    let (world, app) = on_github(
+        "test ! -e broken && test ! -e untracked && test $(git rev-list --count HEAD) = 1",
+    );
+    let good = app.head();
+    let bad = app.land(&[("broken", ""), ("sub/file", "")]);
+    app.git(&["rm", "-q", "broken"]);
+    app.write(&[("untracked", "")]);
+    let users = || {
+        (
+            app.git(&["status", "--porcelain"]),
+            app.git(&["for-each-ref"]),
+            app.git(&["rev-parse", "--is-shallow-repository"]),
+        )
+    };
+    let before = users();
+
+    world.run_in(&app.clone.join("sub"), &["run"]).code(1).says("FAIL  custom[.]: test");
+    assert!(app.marker().starts_with(&format!("sha={bad} result=FAIL")));
+    world.run_in(&app.clone, &["run", "--commit", "HEAD~"]).ok();
+    assert!(app.marker().starts_with(&format!("sha={good} result=PASS")));
+    world.run_in(&app.clone, &["run", "--commit", "nope"]).code(2).tells("names no commit");
+
+    assert_eq!(users(), before);
+    assert_eq!([&bad, &good].map(|sha| world.gh.latest(sha).state), ["failure", "success"]);
+    assert_eq!(world.gh.latest(&good).repo, "github.com/owner/app");
+    world.run(&["status"]).says(&format!("{}  failure", &bad[..7])).says("  main\n");
+    world.run(&["run"]).code(2).tells("no git checkout");
+}
+
+#[test]
+fn the_clone_keeps_ignored_caches_until_fresh() {
+    let (world, app) = on_github(r#"echo x >> cache; cat cache | wc -l >> "$SIGNALS/warmth""#);
+    for args in [&["run"][..], &["run"], &["run", "--fresh"]] {
+        app.land(&[(".gitignore", "cache\n")]);
+        world.run_in(&app.clone, args).ok();
+    }
+    assert_eq!(
+        world.trace("warmth").iter().map(|count| count.trim()).collect::<Vec<_>>(),
+        ["1", "2", "1"]
+    );
+}
+
+#[test]
+fn the_verdict_on_an_unpushed_commit_waits_for_post() {
+    let (world, app) = on_github("true");
+    world.gh.set("origin", app.origin.to_str().unwrap());
+    let sha = app.commit(&[("a", "")]);
+    world.run_in(&app.clone, &["run"]).ok().tells("not pushed; push it, then run `local-ci post`");
+    world.run(&["status"]).says("not posted yet");
+    app.git(&["push", "-q", "origin", "HEAD"]);
+    world.run(&["post"]).ok();
+    assert_eq!(world.gh.states(&sha), ["success"]);
+}
+
+#[test]
+fn only_a_github_origin_is_posted_to() {
+    for (url, posted_to) in [
+        (Some("https://github.com/owner/app"), Some("github.com/owner/app")),
+        (Some("ssh://git@git.corp.example:2222/team/app.git"), Some("git.corp.example/team/app")),
+        (Some("git@unknown.example:team/app.git"), None),
+        (Some("git@gitlab.example:team/app.git"), None),
+        (None, None),
+    ] {
+        let (world, app) = World::with_checks(&json!([{ "run": "true" }]));
+        world.gh.set("hosts", "git.corp.example\ngitlab.example");
+        url.inspect(|url| app.pose_as(url));
+        let ran = world.run_in(&app.clone, &["run"]).ok();
+        assert_eq!(ran.stderr.contains("nothing was posted"), posted_to.is_none());
+        assert_eq!(world.gh.statuses().last().map(|status| status.repo.as_str()), posted_to);
+        assert_eq!(world.verdicts("app"), ["success"]);
+    }
+}
+
+#[test]
+fn a_configured_origin_lends_its_check_and_history() {
+    let (world, app) = on_github("false");
+    world.configure(&[app.entry(
+        json!({ "name": "named", "slug": "Owner/App", "check": "true", "context": "mine" }),
+    )]);
+    world.gh.set("origin", app.origin.to_str().unwrap());
+    app.commit(&[("a", "")]);
+    world.run_in(&app.clone, &["run"]).ok();
+    app.git(&["push", "-q", "origin", "HEAD"]);
+
+    // The poll sees that the commit has arrived, and posts at once without checking again.
+    world.run(&["poll"]).ok();
+    assert_eq!(world.verdicts("named"), ["success"]);
+    let statuses = world.gh.statuses();
+    assert!(statuses.len() == 1 && statuses[0].context == "mine" && statuses[0].state == "success");
+}
+
+#[test]
+fn two_projects_of_one_name_keep_their_records_apart() {
+    let (world, app) = on_github("true");
+    let other = world.repo("other");
+    other.land(&[(".local-ci.json", &manifest(&json!([{ "run": "false" }])))]);
+    other.pose_as("git@github.com:another/app.git");
+    world.run_in(&app.clone, &["run"]).ok();
+    world.run_in(&other.clone, &["run"]).code(1);
+    assert_eq!(world.verdicts("app"), ["success"]);
+    world.run_in(&app.clone, &["wait"]).ok();
+    world.run_in(&other.clone, &["wait"]).code(1);
+}
+
+#[test]
+fn runs_on_the_working_directory_carry_a_star_and_are_no_verdict() {
+    let (world, app) = on_github("test -e uncommitted");
+    app.write(&[("uncommitted", "")]);
+    let starred = format!("{}*", &app.head()[..7]);
+    world.run_in(&app.clone, &["run", "--no-clone"]).ok().says(&starred);
+    world.run_in(&app.clone, &["check"]).ok();
+
+    assert!(world.gh.calls().is_empty() && world.rows("app").is_empty());
+    assert_eq!(world.run(&["status"]).stdout.matches(&starred).count(), 2);
+    world.run_in(&app.clone, &["log"]).tells(&starred);
+    world.run_in(&app.clone, &["wait", "--timeout", "1ms"]).code(75);
+}

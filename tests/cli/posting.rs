@@ -1,0 +1,133 @@
+//! Verdicts reach GitHub, whatever is down meanwhile.
+
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+
+use crate::support::{Ran, World};
+
+const COUNTED: &str = r#"echo >> "$SIGNALS/runs"; test ! -e "$SIGNALS/broken""#;
+
+#[test]
+fn with_posting_off_nothing_is_posted_then_or_later() {
+    let (world, app) = World::with_app(json!({ "check": "true" }));
+    world.run(&["run", "app", "--no-status"]).ok();
+    app.land(&[("a", "")]);
+    Ran::of(world.command(&["poll"]).env("LOCAL_CI_NO_STATUS", "1")).ok();
+    world.run(&["poll"]).ok().silent();
+    world.run(&["post"]).ok().says("nothing waits");
+    assert_eq!(world.verdicts("app"), ["success"; 2]);
+    assert!(world.gh.calls().is_empty());
+}
+
+#[test]
+fn a_verdict_that_could_not_be_posted_is_sent_next_time_without_a_rerun() {
+    for (failure, next) in [("offline", "poll"), ("502", "poll"), ("hang", "post"), ("404", "post")]
+    {
+        let (world, app) = World::with_app(json!({ "check": COUNTED }));
+        world.set("network_timeout", json!(3));
+        world.gh.fail(&format!("{failure} state=success"));
+        world.run(&["run", "app"]).ok().tells("could not post the verdict");
+        assert_eq!(
+            (world.verdicts("app"), world.gh.states(&app.head())),
+            (vec!["success".into()], vec!["pending".into()])
+        );
+        world.run(&["status"]).says("not posted yet");
+
+        world.gh.mend();
+        world.run(&[next]).ok();
+        world.run(&["poll"]).ok().silent();
+        assert_eq!(world.gh.states(&app.head()), ["pending", "success"], "{failure}");
+        assert_eq!(world.trace("runs").len(), 1);
+        world.run(&["status"]).omits("not posted");
+    }
+}
+
+#[test]
+fn a_missing_gh_costs_no_verdict() {
+    let (world, app) = World::with_app(json!({ "check": "true" }));
+    let (bin, bare) = (world.root.join("bin"), world.root.join("bare"));
+    std::fs::create_dir(&bare).unwrap();
+    for tool in ["git", "sh", "git-upload-pack"] {
+        std::os::unix::fs::symlink(which::which(tool).unwrap(), bare.join(tool)).unwrap();
+    }
+    Ran::of(world.command(&["poll"]).env("PATH", &bare))
+        .ok()
+        .tells("gh is not on PATH; install it, or add its folder to `path`");
+    assert!(bin.join("gh").exists());
+    world.run(&["poll"]).ok();
+    assert_eq!(world.gh.states(&app.head()), ["success"]);
+}
+
+#[test]
+fn an_old_verdict_is_never_posted_over_a_newer_one() {
+    let (world, app) = World::with_app(json!({ "check": COUNTED }));
+    world.gh.fail("500 state=success");
+    world.run(&["run", "app"]).ok();
+    world.give_signal("broken");
+    world.run(&["run", "app"]).code(1);
+    world.gh.mend();
+    world.run(&["post"]).ok().says("nothing waits");
+    assert_eq!(world.gh.states(&app.head()), ["pending", "pending", "failure"]);
+}
+
+#[test]
+fn a_refusal_is_explained_backs_off_and_is_dropped_after_seven_days() {
+    for (failure, words) in [
+        ("404", "no write access"),
+        ("403", "no write access"),
+        ("401", "keyring"),
+        ("signed-out", "gh auth login"),
+    ] {
+        let (world, _app) = World::with_app(json!({ "check": "true" }));
+        let age = |field: &'static str, hours: u64| {
+            let then =
+                humantime::format_rfc3339_seconds(SystemTime::now() - Duration::from_hours(hours));
+            world.edit_journal(|entry| entry["debt"]["refusals"][field] = then.to_string().into());
+        };
+        world.gh.fail(failure);
+        world.run(&["poll"]).ok().tells(words);
+        world.run(&["poll"]).ok().silent();
+        world.run(&["status"]).says(words);
+        assert_eq!(world.gh.calls().len(), 2);
+
+        world.run(&["post"]).code(1).tells(words);
+        age("last", 1);
+        world.run(&["poll"]).ok().tells(words);
+        assert_eq!(world.gh.calls().len(), 4);
+
+        age("last", 7);
+        age("first", 7 * 24 + 1);
+        world.run(&["poll"]).ok().tells("dropped after seven days");
+        assert!(world.journal().is_empty());
+    }
+}
+
+#[test]
+fn a_rate_limit_holds_every_call_until_it_has_passed() {
+    let (world, app) = World::with_app(json!({ "check": "true" }));
+    world.gh.fail("rate-limit");
+    world.run(&["poll"]).ok().tells("rate limit");
+    world.gh.mend();
+    world.run(&["post"]).code(1).tells("rate limit");
+    world.run(&["poll", "--prs"]).code(1).tells("rate limit");
+    assert_eq!(world.gh.calls().len(), 1);
+
+    crate::support::write(&world.state().join(".journal/github.com.limit"), "1\n");
+    world.run(&["poll"]).ok();
+    assert_eq!(world.gh.states(&app.head()), ["success"]);
+}
+
+#[test]
+fn an_outage_costs_one_try_a_poll_however_many_verdicts_wait() {
+    let (world, app) = World::with_app(json!({ "check": "true", "branches": ["*"] }));
+    app.branch("a", &[("a", "")]);
+    app.branch("b", &[("b", "")]);
+    world.gh.fail("offline");
+    world.run(&["poll"]).ok();
+    let calls = world.gh.calls().len();
+    world.run(&["poll"]).ok();
+    assert_eq!(world.gh.calls().len(), calls + 1);
+    world.gh.mend();
+    world.run(&["post"]).ok().says("posted 3 verdicts");
+}

@@ -1,0 +1,88 @@
+//! `local-ci poll` on pull requests.
+
+use serde_json::{Value, json};
+
+use crate::support::{Repo, World};
+
+pub fn pull(number: u64, sha: &str) -> Value {
+    json!({
+        "number": number, "headRefName": format!("topic-{number}"), "headRefOid": sha,
+        "isCrossRepository": false, "isDraft": false, "author": { "login": "member", "is_bot": false },
+    })
+}
+
+/// A pull request with a commit of its own, which is on no branch.
+fn open(app: &Repo, number: u64, differences: &Value) -> Value {
+    let sha =
+        app.git(&["commit-tree", "HEAD^{tree}", "-p", "HEAD", "-m", &format!("Pull {number}")]);
+    app.git(&["push", "-q", "origin", &format!("{sha}:refs/pull/{number}/head")]);
+    let mut pull = pull(number, &sha);
+    pull.as_object_mut().unwrap().extend(differences.as_object().unwrap().clone());
+    pull
+}
+
+const TRACE: &str = r#"echo "$LOCAL_CI_REPO ${LOCAL_CI_PR:-branch}" >> "$SIGNALS/order""#;
+
+#[test]
+fn forty_pull_requests_get_forty_verdicts_but_only_when_asked_for() {
+    let (world, app) = World::with_app(json!({ "check": "true", "branches": [] }));
+    world.gh.open_pulls(&(1..=40).map(|number| open(&app, number, &json!({}))).collect::<Vec<_>>());
+    world.run(&["poll"]).ok().silent();
+    world.run(&["poll", "--prs"]).ok();
+    assert_eq!(world.verdicts("app"), ["success"; 40]);
+}
+
+#[test]
+fn branches_of_all_repos_go_before_pull_requests_and_drafts_go_last() {
+    let world = World::new();
+    let (app, lib) = (world.repo("app"), world.repo("lib"));
+    world.configure(&[
+        app.entry(json!({ "check": TRACE, "prs": true })),
+        lib.entry(json!({ "check": TRACE })),
+    ]);
+    world.gh.open_pulls(&[open(&app, 1, &json!({ "isDraft": true })), open(&app, 2, &json!({}))]);
+    world.run(&["poll"]).ok();
+    assert_eq!(world.trace("order"), ["app branch", "lib branch", "app 2", "app 1"]);
+}
+
+#[test]
+fn forks_are_never_checked_and_bots_only_when_listed() {
+    let settings =
+        json!({ "check": TRACE, "branches": [], "pr_authors": ["member", "Renovate[bot]"] });
+    let (world, app) = World::with_app(settings);
+    let bot = |login: &str| json!({ "author": { "login": login, "is_bot": true } });
+    world.gh.open_pulls(&[
+        open(&app, 1, &json!({ "isCrossRepository": true, "headRefName": "main" })),
+        open(&app, 2, &bot("app/dependabot")),
+        open(&app, 3, &bot("app/renovate")),
+        open(&app, 4, &bot("app/")),
+        open(&app, 5, &json!({ "author": { "login": "colleague" } })),
+    ]);
+    world.run(&["poll", "--prs"]).ok();
+    assert_eq!(world.trace("order"), ["app 3", "app 5"]);
+    world
+        .run(&["status"])
+        .says("passed over #1: from a fork")
+        .says("passed over #2: by the bot app/dependabot");
+}
+
+#[test]
+fn on_a_public_repo_only_listed_authors_are_checked_and_in_doubt_nobody() {
+    let (world, app) =
+        World::with_app(json!({ "check": TRACE, "prs": true, "pr_authors": ["member"] }));
+    world.gh.open_pulls(&[
+        open(&app, 1, &json!({})),
+        open(&app, 2, &json!({ "author": { "login": "other" } })),
+    ]);
+    world.gh.fail("500 api repos/owner/app");
+    world.run(&["poll"]).code(1).tells("cannot say whether the repo is public");
+    assert_eq!(world.trace("order"), ["app branch"]);
+
+    world.gh.mend();
+    world.gh.set("repo.json", r#"{"private":false}"#);
+    world.run(&["poll"]).ok();
+    assert_eq!(world.trace("order"), ["app branch", "app 1"]);
+    world
+        .run(&["status"])
+        .says("passed over #2: the repo is public, and other is not in pr_authors");
+}

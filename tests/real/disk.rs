@@ -1,0 +1,84 @@
+//! A really full disk, and files kept in Git LFS.
+
+use serde_json::json;
+
+use crate::support::{BINARY, Ran, World, manifest};
+use crate::tools;
+
+/// Runs `script` with the state folder on a disk of 4 MiB that only the script can see.
+#[cfg(target_os = "linux")]
+fn on_a_small_disk(world: &World, script: &str) -> Ran {
+    std::fs::create_dir_all(world.state()).unwrap();
+    let script = format!(r#"mount -t tmpfs -o size=4m small "$STATE" || exit; {script}"#);
+    let mut unshare = world.program(tools::find("unshare").to_str().unwrap());
+    unshare.args(["--map-root-user", "--mount", "sh", "-c", &script, BINARY]);
+    Ran::of(unshare.env("STATE", world.state()))
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_an_error_that_is_tried_again_and_never_a_failure_or_green() {
+    let flood = "head -c 9000000 /dev/zero";
+    let nothing = "true";
+    let fill_first = r#""$0" run app earlier; cat /dev/zero > "$STATE/filler" 2>&-"#;
+    for (before, hog) in [
+        (nothing, flood.to_owned()),
+        (nothing, format!("{flood} > cache")),
+        (nothing, format!("{flood} > cache; rm cache; false")),
+        (nothing, format!("{flood} > cache; true")),
+        (nothing, "head -c 2000000 /dev/zero".to_owned()),
+        (fill_first, "true".to_owned()),
+    ] {
+        let check = format!(r#"[ -e "$SIGNALS/mended" ] || {{ {hog}; }}"#);
+        let (world, app) = World::with_app(json!({}));
+        app.branch("earlier", &[]);
+        let sha = app.land(&[
+            (".local-ci.json", &manifest(&json!([{ "run": check }]))),
+            (".gitignore", "cache\n"),
+        ]);
+        let mend = r#"touch "$SIGNALS/mended"; rm -rf "$STATE/filler" "$STATE/app/clone/cache" "$STATE"/app/runs/*/steps"#;
+        let ran =
+            on_a_small_disk(&world, &format!(r#"{before}; "$0" poll; {mend}; "$0" poll"#)).ok();
+        let mut statuses = world.gh.statuses();
+        statuses.retain(|status| status.sha == sha);
+        assert_eq!(
+            world.gh.states(&sha),
+            ["pending", "error", "pending", "success"],
+            "{hog}: {ran:?}"
+        );
+        assert!(statuses[1].description.starts_with("disk full"), "{hog}: {statuses:?}");
+    }
+}
+
+#[test]
+fn lfs_files_are_brought_to_the_commit() {
+    let world = World::new();
+    tools::provide(&world, &["git-lfs"]);
+    let app = world.repo("app");
+    app.git(&["remote", "set-url", "origin", &format!("file://{}", app.origin.display())]);
+    app.git(&["lfs", "install", "--local"]);
+    app.git(&["lfs", "track", "*.bin"]);
+    let check = "grep -x one old.bin && grep -x two new.bin";
+    app.land(&[("old.bin", "one\n"), (".local-ci.json", &manifest(&json!([{ "run": check }])))]);
+    let workdir = world.root.join("pointers");
+    Ran::of(
+        world
+            .program("git")
+            .arg("clone")
+            .args([app.git(&["remote", "get-url", "origin"]), workdir.display().to_string()]),
+    )
+    .ok();
+    assert!(crate::support::read(&workdir.join("old.bin")).contains("git-lfs"));
+    app.land(&[("new.bin", "two\n")]);
+
+    let remote = format!("file://{}", app.origin.display());
+    world.configure(&[
+        app.entry(json!({ "name": "lent", "workdir": workdir })),
+        app.entry(json!({ "name": "owned", "remote": remote })),
+    ]);
+    for repo in ["lent", "owned", "lent"] {
+        Ran::of(world.command(&["run", repo]).env("GIT_LFS_SKIP_SMUDGE", "1")).ok();
+    }
+    app.commit(&[("unpushed.bin", "three\n")]);
+    world.run_in(&app.clone, &["run"]).ok();
+}
