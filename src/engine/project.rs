@@ -13,6 +13,7 @@ use crate::git::{Checkout, Git};
 use crate::model::{Outcome, Slug, Step};
 use crate::plan;
 use crate::store::{RepoStore, Store};
+use crate::sys::parallel;
 
 pub struct Project<'a> {
     pub records: RepoStore,
@@ -76,9 +77,13 @@ impl<'a> Project<'a> {
 impl<'a> Here<'a> {
     /// `dir` is absolute, with no links in it. Nothing is written.
     pub fn find(config: &'a Config, store: &Store, dir: &Path) -> Result<Self> {
-        let checkout = Checkout::around(dir)?;
+        let (checkout, origin) = match Checkout::top_above(dir) {
+            Some(top) => parallel::both(|| Checkout::around(dir), || origin_of(top)),
+            None => (Ok(None), Ok(None)),
+        };
+        let (checkout, origin) = (checkout?, origin?);
         let top = checkout.as_ref().map_or(dir, |checkout| &checkout.top).to_owned();
-        let origin = checkout.as_ref().map(|_| origin_of(&top)).transpose()?.flatten();
+
         let slug = origin.as_deref().and_then(Slug::from_remote);
         let identity = match (&slug, &origin) {
             (Some(slug), _) => slug.to_string().to_lowercase(),

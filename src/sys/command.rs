@@ -45,7 +45,7 @@ pub struct Cmd {
     /// `None` takes the variable out.
     env: BTreeMap<OsString, Option<OsString>>,
     inherits_env: bool,
-    input: Option<Vec<u8>>,
+
     timeout: Duration,
     shows_progress: bool,
 }
@@ -68,7 +68,7 @@ impl Cmd {
             dir: None,
             env: GIT_REPOSITORY_VARIABLES.iter().map(|name| (name.into(), None)).collect(),
             inherits_env: true,
-            input: None,
+
             timeout: Self::DEFAULT_TIMEOUT,
             shows_progress: false,
         }
@@ -111,10 +111,6 @@ impl Cmd {
     /// Passes on only the variables that [`Cmd::env`] sets.
     pub fn with_bare_env(self) -> Self {
         Self { inherits_env: false, ..self }
-    }
-
-    pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { input: Some(bytes.into()), ..self }
     }
 
     pub fn timeout(self, timeout: Duration) -> Self {
@@ -224,10 +220,7 @@ impl Cmd {
         if let Some(dir) = &self.dir {
             expression = expression.dir(dir);
         }
-        match &self.input {
-            Some(bytes) => expression.stdin_bytes(bytes.clone()),
-            None => expression.stdin_null(),
-        }
+        expression.stdin_null()
     }
 }
 

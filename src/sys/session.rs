@@ -76,6 +76,9 @@ impl Outlet {
 
     pub fn new() -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = io::pipe()?;
+        // A roomier pipe lets a loud step write on while we write its log.
+        #[cfg(target_os = "linux")]
+        let _ = fcntl(&reader, FcntlArg::F_SETPIPE_SZ(256 << 10));
         fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         Ok((Self(Some(reader)), writer))
     }
