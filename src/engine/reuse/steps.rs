@@ -24,6 +24,8 @@ pub struct StepReuse<'a> {
     fingerprint: String,
     inputs: Inputs,
     fates: Vec<Fate>,
+    /// Each step with its inputs, as last seen: for one that has ended, what its outputs came from.
+    descriptions: Vec<Option<String>>,
 }
 
 #[derive(Debug, Clone)]
@@ -64,6 +66,7 @@ impl<'a> StepReuse<'a> {
             needs: schedule::needs_of(steps),
             fingerprint: launcher.fingerprint(),
             fates: vec![Fate::Unkeyed; steps.len()],
+            descriptions: vec![None; steps.len()],
         };
         // A commit's one command has the whole tree as its inputs, which the tree's key covers.
         let everything = mode.everything && (run.subject.working_dir || !run.single_command);
@@ -109,10 +112,10 @@ impl<'a> StepReuse<'a> {
     pub fn ran(&mut self, index: usize, ending: &Ending) {
         self.inputs.expire();
         let Fate::Running { key, writes } = self.fates[index].clone() else { return };
+        let is_steady = self.key_and_writes(index).is_ok_and(|now| now == (key.clone(), writes));
+        self.descriptions[index].take_if(|_| !is_steady);
         let noted = match ending.outcome {
-            Outcome::Passed
-                if self.key_and_writes(index).is_ok_and(|now| now == (key.clone(), writes)) =>
-            {
+            Outcome::Passed if is_steady => {
                 let pass = Pass {
                     origin: self.this_run.clone(),
                     step: index,
@@ -171,14 +174,20 @@ impl<'a> StepReuse<'a> {
     /// It takes in the keys of the step's `needs` that declare inputs: their outputs are its inputs.
     fn key(&mut self, index: usize) -> Result<String> {
         let mut is_part = vec![false; index + 1];
-        let mut parts = vec![self.fingerprint.clone()];
+        self.descriptions[index] = None;
+        self.descriptions[index] = Some(self.describe(index)?);
+        let mut parts = vec![&self.fingerprint];
         for part in (0..=index).rev() {
             if part == index || is_part[part] {
                 for &need in &self.needs[part] {
                     is_part[need] = true;
                 }
                 if part == index || self.steps[part].inputs.is_some() {
-                    parts.push(self.describe(part)?);
+                    parts.push(
+                        self.descriptions[part]
+                            .as_ref()
+                            .context("the inputs of a step that it needs are unknown")?,
+                    );
                 }
             }
         }
