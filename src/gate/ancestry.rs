@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 
-use super::push::{Push, Source};
+use super::push::{Push, Remote, Source};
 use crate::git::Git;
 
 /// How many revisions go on one command line.
 const BATCH: usize = 1000;
 
-/// A pushed commit that is neither the one that passed, an ancestor of it, nor of the same tree.
+/// A commit, new to the remote, that is not the one that passed, an ancestor, or of the same tree.
 pub struct Stray {
     pub name: String,
     pub sha: String,
@@ -33,7 +33,7 @@ struct Commit {
 struct Tip {
     name: String,
     revision: String,
-    /// Picked by a pattern, so the remote may well have it already.
+    /// Picked by a pattern, so it exists, though it may name no commit.
     is_swept: bool,
 }
 
@@ -42,11 +42,14 @@ struct Tip {
 pub fn first_stray(push: &Push, passed: &str, covers_descendants: bool) -> Result<Option<Stray>> {
     let git = Git::within(&push.git_dir).env("GIT_DIR", &push.git_dir);
     let tips = tips(&git, &push.sources)?;
-    let revisions = [passed, "HEAD"].into_iter().chain(tips.iter().map(|tip| &*tip.revision));
+    let heads = ["HEAD"].into_iter().chain(push.checkouts.iter().map(String::as_str));
+    let revisions = [passed].into_iter().chain(heads).chain(tips.iter().map(|tip| &*tip.revision));
     let mut commits = resolve(&git, revisions)?.into_iter();
-    let (base, head) = (commits.next().flatten(), commits.next().flatten());
+    let base = commits.next().flatten();
+    let head = commits.by_ref().take(1 + push.checkouts.len()).flatten().last();
 
     let differing = tips.iter().zip(commits).filter_map(|(tip, commit)| {
+        let commit = commit.filter(|_| !matches!(&*tip.revision, "HEAD" | "@"));
         let commit = commit.or_else(|| head.clone().filter(|_| !tip.is_swept))?;
         base.as_ref().is_none_or(|base| base.tree != commit.tree).then_some((tip, commit.sha))
     });
@@ -62,16 +65,29 @@ pub fn first_stray(push: &Push, passed: &str, covers_descendants: bool) -> Resul
     let strays = differing.into_iter().filter_map(|(tip, sha)| {
         let kinship = *kinships.get(&sha)?;
         let is_covered = covers_descendants && kinship == Kinship::Descendant;
-        (!is_covered).then(|| (tip.is_swept, Stray { name: tip.name.clone(), sha, kinship }))
+        (!is_covered).then(|| Stray { name: tip.name.clone(), sha, kinship })
     });
-    let (swept, named): (Vec<_>, Vec<_>) = strays.partition(|(is_swept, _)| *is_swept);
-    if let Some((_, stray)) = named.into_iter().next() {
-        return Ok(Some(stray));
-    }
-    let published = format!("--remotes={}", push.remote.as_deref().unwrap_or("*"));
-    let new = rev_list(&git, &["--not", &published], swept.iter().map(|(_, stray)| &*stray.sha))?;
+    first_new(&git, &push.remote, strays.collect())
+}
+
+/// The first that none of the remote's tracking branches holds.
+fn first_new(git: &Git, remote: &Remote, strays: Vec<Stray>) -> Result<Option<Stray>> {
+    let remote = match remote {
+        Remote::Named(name) if !name.is_empty() => name.clone(),
+        Remote::Default if !strays.is_empty() => default_remote(git)?,
+        _ => return Ok(strays.into_iter().next()),
+    };
+    let published = format!("--remotes={remote}/*");
+    let new = rev_list(git, &["--not", &published], strays.iter().map(|stray| &*stray.sha))?;
     let new: HashSet<&str> = new.lines().collect();
-    Ok(swept.into_iter().map(|(_, stray)| stray).find(|stray| new.contains(&*stray.sha)))
+    Ok(strays.into_iter().find(|stray| new.contains(&*stray.sha)))
+}
+
+fn default_remote(git: &Git) -> Result<String> {
+    let format = "--format=%(HEAD)%(push:remotename)";
+    let branches = git.cmd(["for-each-ref", format, "refs/heads"]).text()?;
+    let named = branches.lines().find_map(|line| line.strip_prefix('*'));
+    Ok(named.filter(|name| !name.is_empty()).unwrap_or("origin").to_owned())
 }
 
 fn tips(git: &Git, sources: &[Source]) -> Result<Vec<Tip>> {

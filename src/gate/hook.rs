@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::push::{self, Push, Source};
+use super::push::{self, Push, Remote, Source};
 use super::shell::{self, OverLimit};
 use super::{BYPASS, Block, decision};
 
@@ -70,7 +70,11 @@ pub fn pre_push(mut input: impl Read) -> Result<Ruling> {
     let sources = String::from_utf8_lossy(&bytes).lines().filter_map(source).collect();
     let named = std::env::var_os("GIT_DIR");
     let git_dir = push::git_dir(&std::env::current_dir()?, named.as_deref().map(Path::new));
-    rule(git_dir.map(|git_dir| Push { git_dir, remote: None, sources }))
+    // The hook passes on git's arguments, of which the first is the remote.
+    let remote = std::env::args_os().skip_while(|word| word != "--pre-push").nth(1);
+    let remote =
+        remote.and_then(|name| name.into_string().ok()).map_or(Remote::Unknown, Remote::Named);
+    rule(git_dir.map(|git_dir| Push { git_dir, remote, checkouts: Vec::new(), sources }))
 }
 
 fn rule(pushes: impl IntoIterator<Item = Push>) -> Result<Ruling> {

@@ -7,9 +7,19 @@ use crate::git::{Checkout, Git};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Push {
     pub git_dir: PathBuf,
-    pub remote: Option<String>,
+    pub remote: Remote,
+    /// What the line has checked out by then, in order. The last that names a commit is HEAD.
+    pub checkouts: Vec<String>,
     /// Empty if it only deletes.
     pub sources: Vec<Source>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remote {
+    Named(String),
+    /// The one that a bare `git push` goes to.
+    Default,
+    Unknown,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -50,7 +50,7 @@ impl Hook {
 
     /// Writes the hook unless another is there. Says whether anything changed.
     pub fn install(&self, binary: &Path) -> Result<bool> {
-        let call = format!("{} {ARGUMENTS}", text::quoted_path(binary));
+        let call = format!("{} {ARGUMENTS} \"$@\"", text::quoted_path(binary));
         if self.script.is_some() && !self.is_ours() {
             if self.calls_gate() {
                 return Ok(false);
@@ -92,7 +92,10 @@ impl Hook {
 
     fn is_ours(&self) -> bool {
         let body = self.script.as_ref().and_then(|script| script.strip_prefix(HEADER));
-        body.is_some_and(|body| body.lines().count() == 1 && body.trim_end().ends_with(ARGUMENTS))
+        body.is_some_and(|body| {
+            body.lines().count() == 1
+                && body.trim_end().trim_end_matches(" \"$@\"").ends_with(ARGUMENTS)
+        })
     }
 
     fn calls_gate(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Reading a call to git: is it a push, and does it make a repository?
+//! Reading a call to git: is it a push, does it make a repository, and does it move HEAD?
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use super::UNKNOWN;
 use super::options::Arguments;
 use super::scope::{Created, Scope};
 use crate::gate::BYPASS;
-use crate::gate::push::{self, Push, Source};
+use crate::gate::push::{self, Push, Remote, Source};
 
 // The options that take a value.
 const GIT: &str =
@@ -16,6 +16,8 @@ const CLONE: &str = "-b --branch -o --origin -c --config -j --jobs -u --upload-p
                      --filter --reference --reference-if-able --template --separate-git-dir \
                      --shallow-since --shallow-exclude --revision";
 const INIT: &str = "-b --initial-branch --template --separate-git-dir --object-format --ref-format";
+const CHECKOUT: &str = "-b -B -c -C --create --force-create --orphan";
+const SUBTREE: &str = "-P --prefix -b --branch -m --message --annotate --onto";
 const WORKTREE: &str = "-b -B --reason";
 
 /// The push that `git ARGS` makes, unless it is bypassed or can have no marker.
@@ -23,29 +25,65 @@ pub fn call(args: &[&str], mut scope: Scope, created: &mut Created) -> Option<Pu
     let git = Arguments::leading(args, GIT);
     let (&command, args) =
         git.operands.split_first().filter(|_| !git.has("-h --help -v --version"))?;
-    for dir in git.values("-C").filter(|dir| !dir.contains(UNKNOWN)) {
-        scope.dir = scope.physical(dir);
-    }
-    if command != "push" {
-        created.add_repository(&scope.physical(new_repository(command, args)?));
-        return None;
+    for dir in git.values("-C") {
+        scope.enter(dir);
     }
     let named = git.values("--git-dir").last().or(scope.exported("GIT_DIR"));
     let named = named.filter(|dir| !dir.contains(UNKNOWN)).map(Path::new);
-    let is_new = named.is_none() && created.is_in_repository(&scope.dir);
-    if is_new || scope.exported(BYPASS) == Some("1") {
-        return None;
-    }
+    let is_new = named.is_none() && scope.is_in_new_repository(created);
+    let git_dir = || push::git_dir(&scope.dir, named).filter(|_| !is_new);
+    let (remote, sources) = match command {
+        "push" => plain_push(args)?,
+        "subtree" => subtree_push(args)?,
+        "checkout" | "switch" => {
+            check_out(args, created.checkouts.entry(git_dir()?).or_default());
+            return None;
+        }
+        _ => {
+            created.add_repository(&scope.place_for(new_repository(command, args)?));
+            return None;
+        }
+    };
+    let git_dir = git_dir().filter(|_| scope.exported(BYPASS) != Some("1"))?;
+    let checkouts = created.checkouts.get(&git_dir).cloned().unwrap_or_default();
+    Some(Push { git_dir, remote, checkouts, sources })
+}
+
+fn plain_push(args: &[&str]) -> Option<(Remote, Vec<Source>)> {
     let args = Arguments::mixed(args, PUSH);
-    if args.has("-n --dry-run -d --delete -h --help") {
-        return None;
-    }
-    let remote = args.operands.first().filter(|remote| !remote.contains(UNKNOWN));
-    Some(Push {
-        git_dir: push::git_dir(&scope.dir, named)?,
-        remote: remote.map(|&remote| remote.to_owned()),
-        sources: sources(&args),
-    })
+    let name = args.operands.first().copied().or(args.values("--repo").last());
+    let sends = !args.has("-n --dry-run -d --delete -h --help");
+    sends.then(|| (name.map_or(Remote::Default, remote), sources(&args)))
+}
+
+/// What it sends is cut from HEAD, or from the left side of its refspec.
+fn subtree_push(args: &[&str]) -> Option<(Remote, Vec<Source>)> {
+    let args = Arguments::mixed(args, SUBTREE);
+    let ["push", name, refspec] = args.operands[..] else { return None };
+    let source = refspec.trim_start_matches('+').split_once(':').map_or("HEAD", |(left, _)| left);
+    Some((remote(name), vec![Source::named(source)]))
+}
+
+fn remote(name: &str) -> Remote {
+    if name.contains(UNKNOWN) { Remote::Unknown } else { Remote::Named(name.to_owned()) }
+}
+
+/// Adds where `git checkout ARGS` or `git switch ARGS` takes HEAD. A lone file's name gets in too,
+/// but names no commit.
+fn check_out(args: &[&str], checkouts: &mut Vec<String>) {
+    let names_files = args.iter().rev().skip(1).any(|&arg| arg == "--");
+    let args = Arguments::mixed(args, CHECKOUT);
+    let back = |steps| checkouts.iter().rev().nth(steps).map_or("HEAD", String::as_str);
+    let target = match args.operands[..] {
+        _ if names_files || args.has("-p --patch -h --help") => return,
+        [] if args.has(CHECKOUT) => back(0),
+        ["-"] if checkouts.is_empty() => "@{-1}",
+        ["-"] => back(1),
+        ["HEAD" | "@"] => back(0),
+        [target] => target,
+        _ => return,
+    };
+    checkouts.push(target.to_owned());
 }
 
 fn sources(args: &Arguments<'_>) -> Vec<Source> {

@@ -1,6 +1,6 @@
 //! What a shell remembers from one command to the next, and the folders that a line makes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
@@ -15,6 +15,8 @@ const MAX_PATH_BYTES: usize = 4096;
 #[derive(Clone, Default)]
 pub struct Scope {
     pub dir: PathBuf,
+    /// After a move to an unknown place: a made-up path for it. `dir` is then only a guess.
+    adrift: Option<PathBuf>,
     previous_dir: Option<PathBuf>,
     dir_stack: Vec<PathBuf>,
     /// Those that the line has touched. The rest are as in our own environment.
@@ -33,6 +35,9 @@ struct Variable {
 pub struct Created {
     folders: HashSet<PathBuf>,
     repositories: HashSet<PathBuf>,
+    unknown_places: usize,
+    /// By git folder, what has been checked out there.
+    pub checkouts: HashMap<PathBuf, Vec<String>>,
 }
 
 impl Scope {
@@ -44,7 +49,11 @@ impl Scope {
     pub fn child_shell(&self) -> Self {
         let mut variables = BTreeMap::clone(&self.variables);
         variables.retain(|_, variable| variable.is_exported);
-        Self { variables: variables.into(), ..Self::new(self.dir.clone()) }
+        Self {
+            variables: variables.into(),
+            adrift: self.adrift.clone(),
+            ..Self::new(self.dir.clone())
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<String> {
@@ -118,7 +127,7 @@ impl Scope {
     }
 
     /// `cd`, `pushd` or `popd`. Says whether it moved; it stays if the target is missing or unknown.
-    pub fn change_dir(&mut self, builtin: &str, args: &[&str], created: &Created) -> bool {
+    pub fn change_dir(&mut self, builtin: &str, args: &[&str], created: &mut Created) -> bool {
         let args = Arguments::leading(args, "");
         let target = match (builtin, args.operands.first()) {
             ("cd", None) => self.get("HOME").map(PathBuf::from),
@@ -128,6 +137,16 @@ impl Scope {
             (_, Some(path)) => Some(logical(&self.dir.join(path))),
         };
         let target = target.filter(|target| created.has(target));
+        self.adrift = match args.operands.first() {
+            // No two unknown places are taken to be the same.
+            Some(path) if path.contains(UNKNOWN) && target.is_none() => {
+                created.unknown_places += 1;
+                self.previous_dir = Some(self.dir.clone());
+                Some(format!("/{UNKNOWN}/{}{UNKNOWN}", created.unknown_places).into())
+            }
+            Some(&path) if path != "-" => self.drift(path),
+            _ => None,
+        };
         // An unknown target is still a level of the stack, for `popd` to take off.
         if builtin == "pushd" {
             self.dir_stack.push(self.dir.clone());
@@ -135,6 +154,32 @@ impl Scope {
         let Some(target) = target else { return false };
         self.previous_dir = Some(std::mem::replace(&mut self.dir, target));
         true
+    }
+
+    /// Moves as a program's own `-C` does.
+    pub fn enter(&mut self, path: &str) {
+        if path.contains(UNKNOWN) {
+            self.adrift = Some(self.physical(path));
+        } else {
+            self.adrift = self.drift(path);
+            self.dir = self.physical(path);
+        }
+    }
+
+    /// Where `path` leads from an unknown place, unless it leaves that place.
+    fn drift(&self, path: &str) -> Option<PathBuf> {
+        let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        let start = self.adrift.as_ref().filter(|_| Path::new(path).components().all(is_plain))?;
+        Some(logical(&start.join(path)))
+    }
+
+    /// Where a repository that is made at `path` ends up.
+    pub fn place_for(&self, path: &str) -> PathBuf {
+        self.drift(path).unwrap_or_else(|| self.physical(path))
+    }
+
+    pub fn is_in_new_repository(&self, created: &Created) -> bool {
+        self.adrift.iter().chain([&self.dir]).any(|dir| created.is_in_repository(dir))
     }
 
     /// `path` as a program reads it: links are followed before `..` is.
@@ -161,7 +206,7 @@ impl Created {
     }
 
     /// A new repository has no marker.
-    pub fn is_in_repository(&self, folder: &Path) -> bool {
+    fn is_in_repository(&self, folder: &Path) -> bool {
         let folder = real(folder);
         let mut below_any_top = folder.ancestors().take_while(|dir| !dir.join(".git").exists());
         below_any_top.any(|dir| self.repositories.contains(dir))

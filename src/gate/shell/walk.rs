@@ -140,7 +140,7 @@ impl Walk {
             ["cd" | "pushd" | "popd", ..] if command.is_fallback => {}
             [builtin @ ("cd" | "pushd" | "popd"), ref args @ ..]
             | ["command" | "time", builtin @ "cd", ref args @ ..] => {
-                self.is_lost = !scope.change_dir(builtin, args, &self.created);
+                self.is_lost = !scope.change_dir(builtin, args, &mut self.created);
             }
             [
                 builtin @ ("export" | "declare" | "typeset" | "local" | "readonly"),
@@ -191,7 +191,7 @@ impl Walk {
             ("gh", ["repo", "clone", args @ ..]) => {
                 let own = args.split(|&arg| arg == "--").next().unwrap_or(args);
                 if let Some(folder) = git::clone_folder(own) {
-                    self.created.add_repository(&scope.physical(folder));
+                    self.created.add_repository(&scope.place_for(folder));
                 }
             }
             ("mkdir", _) => {

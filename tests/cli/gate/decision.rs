@@ -109,20 +109,50 @@ fn an_old_pass_covers_its_commit_its_ancestors_and_its_tree() {
 }
 
 #[test]
-fn a_sweep_leaves_out_what_that_remote_already_has() {
+fn a_pass_is_not_held_against_what_that_remote_already_has() {
     let (world, app) = passed(0);
     app.git(&["push", "-q", "origin", "side"]);
     app.git(&["branch", "-qD", "reworded"]);
     let table = "
         allow git push --all origin
         block git push --all elsewhere
-        block git push origin side:main";
+        allow git push origin side:copy
+        allow git switch side && git push
+        block git push elsewhere side
+        block git push $(git remote) side";
+    assert_rulings(&world, &app.clone, table);
+}
+
+#[test]
+fn head_is_what_the_line_has_checked_out_by_then() {
+    let (world, app) = passed(0);
+    let table = "
+        block git checkout side && git push
+        block git switch -q side && git push origin HEAD
+        block git checkout -b new side && git push -u origin new
+        block git checkout side && git checkout README && git push
+        block git checkout side && git subtree push -P docs origin pages
+        allow git subtree push -P docs origin pages
+        allow git checkout side && git checkout - && git push
+        allow git checkout side && git push origin main
+        allow git checkout side -- README && git push
+        allow git push && git checkout side";
+    assert_rulings(&world, &app.clone, table);
+
+    app.git(&["switch", "-q", "side"]);
+    let table = "
+        allow git checkout main && git push
+        allow git switch - && git push
+        block git switch -c new && git push
+        block git checkout -- main && git push
+        block git checkout $(cat branch) && git push";
     assert_rulings(&world, &app.clone, table);
 }
 
 #[test]
 fn a_pass_with_no_commit_behind_it_holds_only_for_first_commits() {
     let (world, app) = failed();
+    app.commit(&[("new", "")]);
     for (sha, age, code) in [("", 0, 0), ("", 5 * HOUR, 2), (&"1".repeat(40), 0, 2)] {
         mark(&app, sha, "PASS", age);
         ask(&world, &app.clone, "git push").code(code);

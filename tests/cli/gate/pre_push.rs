@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{HOUR, failed, mark};
+use super::{HOUR, ask, failed, mark};
 use crate::support::{Ran, World, read, write, write_script};
 
 fn sh(world: &World, dir: &Path, line: &str) -> Ran {
@@ -85,4 +85,24 @@ fn another_hook_stays_and_works_with_the_line_that_is_offered() {
 
     world.run_in(&app.clone, &["install", "pre-push"]).ok().says("already");
     world.run_in(&app.clone, &["uninstall", "pre-push"]).code(2).tells("take out its line");
+}
+
+#[test]
+fn both_hooks_let_a_tag_by_only_if_that_remote_has_its_commit() {
+    let (world, app) = failed();
+    app.git(&["tag", "v1", &app.branch("release", &[("fix", "")])]);
+    app.git(&["init", "-q", "--bare", "../other.git"]);
+    app.git(&["remote", "add", "other", "../other.git"]);
+    let sha = app.commit(&[("checked", "")]);
+    world.run_in(&app.clone, &["install", "pre-push"]).ok();
+
+    let cases = [("FAIL", "origin", false), ("PASS", "other", false), ("PASS", "origin", true)];
+    for (result, remote, is_allowed) in cases {
+        mark(&app, &sha, result, 5 * HOUR);
+        for refs in ["--tags", "v1"] {
+            let line = format!("git push {remote} {refs}");
+            ask(&world, &app.clone, &line).code(if is_allowed { 0 } else { 2 });
+            sh(&world, &app.clone, &line).code(i32::from(!is_allowed));
+        }
+    }
 }
