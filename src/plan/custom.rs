@@ -18,7 +18,7 @@ pub fn plan(manifest: &Manifest, dir: &Path, options: Options, row: &mut Row<'_>
     }
     let says_nothing =
         manifest.checks.is_empty() && manifest.dirs.is_none() && manifest.detect.is_none();
-    if says_nothing && row.is_empty() && dir.join(manifest::FILE).exists() {
+    if says_nothing && row.is_empty() && manifest.is_written {
         row.skip(manifest::FILE, "it has no checks");
     }
     if let Err(cause) = add_checks(&manifest.checks, dir, options, row) {

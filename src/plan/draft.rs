@@ -70,10 +70,15 @@ impl Draft {
 
 impl Row<'_> {
     pub fn add(&mut self, name: &str, kind: Option<Kind>, action: Action) -> &mut Step {
-        let label = self.draft.unique(&text::printable(&format!("{}{name}", self.prefix)));
         if matches!(action, Action::Run(_)) && is_check(kind) {
             self.draft.checked.insert(self.project.clone());
         }
+        self.add_aside(name, kind, action)
+    }
+
+    /// Adds a step that says nothing about the folder's code, and so leaves it unchecked.
+    pub fn add_aside(&mut self, name: &str, kind: Option<Kind>, action: Action) -> &mut Step {
+        let label = self.draft.unique(&text::printable(&format!("{}{name}", self.prefix)));
         let step = Step::new(label, kind, self.project.clone(), action);
         let last = self.draft.rows.len() - 1;
         self.draft.rows[last].push_mut(Step { needs: self.needs.clone(), ..step })

@@ -6,6 +6,7 @@ use globset::Glob;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::listing::Listings;
 use crate::config::json;
 use crate::config::values::{Env, Span, Text};
 use crate::error::Problem;
@@ -31,6 +32,8 @@ pub struct Manifest {
     /// Commands to run, in this order.
     #[serde(default)]
     pub checks: Vec<Check>,
+    #[serde(skip)]
+    pub(super) is_written: bool,
     #[serde(flatten)]
     #[schemars(skip)]
     unknown: UnknownKeys,
@@ -86,9 +89,11 @@ impl TryFrom<Vec<Text>> for Inputs {
 }
 
 impl Manifest {
-    /// A folder with no such file has the empty manifest.
-    pub(super) fn load(dir: &Path) -> Result<Self, Problem> {
-        json::load(&dir.join(FILE), FILE).map(Option::unwrap_or_default)
+    /// A folder with no such file of its own has the empty manifest.
+    pub(super) fn load(dir: &Path, listings: &Listings) -> Result<Self, Problem> {
+        let file = dir.join(FILE);
+        let loaded = if listings.is_leftover(&file) { None } else { json::load(&file, FILE)? };
+        Ok(loaded.map(|manifest| Self { is_written: true, ..manifest }).unwrap_or_default())
     }
 
     /// A line for each key that means nothing here.

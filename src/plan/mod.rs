@@ -3,9 +3,11 @@
 mod custom;
 mod detect;
 mod draft;
+mod listing;
 pub mod manifest;
 mod mise;
 mod scope;
+mod venv;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -14,6 +16,7 @@ use anyhow::Result;
 
 use self::detect::Detector;
 use self::draft::Draft;
+use self::listing::Listings;
 use crate::model::{Action, Command, Step};
 use crate::sys::Cmd;
 
@@ -62,14 +65,21 @@ pub fn discover(request: &Request<'_>) -> Result<Vec<Step>> {
     let root = [request.root.to_owned()];
     let starts = if request.dirs.is_empty() { &root } else { request.dirs };
     let mut seen = HashSet::new();
-    let scans: Vec<_> =
-        starts.iter().map(|start| scope::scan(start, request.dirs.is_empty(), &mut seen)).collect();
+    let listings = Listings::new(request.options);
+    let scan = |start: &PathBuf| scope::scan(start, request.dirs.is_empty(), &listings, &mut seen);
+    let scans: Vec<_> = starts.iter().map(scan).collect();
 
     let mut draft = Draft::default();
-    let detector = Detector::new(request.root, scans.iter().flatten(), request.options);
-    for (start, folders) in starts.iter().zip(&scans).filter(|(_, folders)| !folders.is_empty()) {
-        if !mise::plan(start, request, &mut draft)? {
-            for folder in folders.iter().filter(|folder| folder.detects) {
+    let detector = Detector::new(request.root, scans.iter().flatten(), request.options, &listings);
+    let mut tasks = mise::Tasks::new(request, &listings);
+    for folders in &scans {
+        // A folder's tasks take the place of detection there and in the folders below it.
+        let mut replaced = Vec::new();
+        for folder in folders {
+            if tasks.plan(&folder.path, &mut draft)? {
+                replaced.push(&folder.path);
+            }
+            if folder.detects && !replaced.iter().any(|above| folder.path.starts_with(above)) {
                 detector.plan(folder, &mut draft);
             }
         }
@@ -82,5 +92,9 @@ pub fn discover(request: &Request<'_>) -> Result<Vec<Step>> {
             Err(cause) => row.broken(manifest::FILE, cause),
         }
     }
-    Ok(draft.finish())
+    let mut steps = draft.finish();
+    if request.options.for_verdict {
+        venv::shut_out_foreign(&mut steps, request.root);
+    }
+    Ok(steps)
 }

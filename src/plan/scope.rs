@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use globset::GlobBuilder;
 use walkdir::{DirEntry, WalkDir};
 
+use super::listing::Listings;
 use super::manifest::{self, Manifest};
 use crate::error;
 
@@ -22,14 +23,20 @@ pub struct Scanned {
 }
 
 /// `start` and the folders that it leads to, less those already `seen`.
-pub fn scan(start: &Path, adds_usual: bool, seen: &mut HashSet<PathBuf>) -> Vec<Scanned> {
+pub fn scan(
+    start: &Path,
+    adds_usual: bool,
+    listings: &Listings,
+    seen: &mut HashSet<PathBuf>,
+) -> Vec<Scanned> {
     let mut scanned = Vec::new();
     let mut waiting = vec![(start.to_owned(), true)];
     while let Some((path, inherited)) = waiting.pop() {
         if !seen.insert(path.clone()) {
             continue;
         }
-        let loaded = Manifest::load(&path).map_err(|problem| error::explain(&problem.into()));
+        let loaded =
+            Manifest::load(&path, listings).map_err(|problem| error::explain(&problem.into()));
         let manifest = loaded.and_then(|manifest| {
             let detects = manifest.detect.unwrap_or(inherited);
             let below = sub_folders(&path, &manifest, adds_usual && path == start)?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{Ran, Repo, World, read};
+use crate::support::{Ran, Repo, World, read, write, write_script};
 use crate::tools;
 
 const OFFLINE: [(&str, &str); 9] = [
@@ -260,4 +260,26 @@ fn make_runs_a_target_that_shares_its_name_with_a_folder() {
     project.passes(&["make[.]: test"]);
 
     project.fails_with(&[("test/run", "false")], &["make[.]: test"]);
+}
+
+#[test]
+fn a_verdict_never_imports_the_users_uncommitted_code() {
+    let project = Project::new(&["python3", "pytest"], &[("pytest.ini", ""), PYTHON_FILES[2]]);
+    let (venv, library) = (project.world.root.join("venv"), project.app.clone.join("lib"));
+    // Its pytest finds `lib` as an editable install would have it.
+    write(&venv.join("lib/python3/site-packages/app.pth"), &library.display().to_string());
+    let pytest = format!(
+        "PYTHONPATH='{}' exec '{}' \"$@\"",
+        library.display(),
+        tools::find("pytest").display()
+    );
+    write_script(&venv.join("bin/pytest"), &pytest);
+    project.app.commit(&[("lib/two.py", "TWO = 3\n")]);
+    project.app.write(&[("lib/two.py", "TWO = 2\n")]);
+
+    for (command, code) in [("check --strict", 0), ("run", 1)] {
+        let mut command = project.world.command(&command.split(' ').collect::<Vec<_>>());
+        command.env("VIRTUAL_ENV", &venv);
+        project.run(command).code(code).says("PY[.]: pytest");
+    }
 }

@@ -1,5 +1,6 @@
 //! mise's tasks through `check`, `run` and `poll`, with the real mise, offline.
 
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use serde_json::json;
@@ -37,6 +38,8 @@ fn the_example_passes_and_leaves_its_page() {
     assert_eq!(world.gh.states(&sha), ["pending", "success"]);
     world.run(&["artifacts", "app", "--paths"]).ok().says("site/index.html");
     assert!(!world.home().join(".local/state/mise/trusted-configs").exists());
+    let state = world.home().join(".cache/local-ci/mise").metadata().unwrap();
+    assert_eq!(state.permissions().mode() & 0o777, 0o700);
 }
 
 #[test]
@@ -93,7 +96,13 @@ fn a_task_that_mise_would_skip_runs_all_the_same() {
 fn a_file_task_needs_no_config_but_must_be_executable() {
     let (world, app) = with_mise(&[]);
     write_script(&app.clone.join("mise-tasks/localci/test.sh"), "true");
+    app.write(&[("mise-tasks/localci/notes.md", ""), ("mise-tasks/localci/.gitkeep", "")]);
     world.run_in(&app.clone, &["check"]).ok().says("PASS  test");
+
+    app.write(&[("mise-tasks/localci/unit", "false"), ("mise-tasks/localci/e2e.sh", "false")]);
+    (world.run_in(&app.clone, &["check"]).code(1))
+        .says("chmod +x mise-tasks/localci/unit")
+        .says("chmod +x mise-tasks/localci/e2e.sh");
 
     app.write(&[("mise-tasks/localci/lint", "#!/bin/sh\nfalse\n")]);
     world.run_in(&app.clone, &["check"]).code(1).says("chmod +x mise-tasks/localci/lint");
@@ -134,4 +143,43 @@ fn a_timeout_leaves_no_task_alive() {
     world.run_in(&app.clone, &["check", "--timeout", "5s"]).ok().says("timed out after 5s");
 
     assert!(!is_alive(world.await_pid("child")));
+}
+
+#[test]
+fn configs_and_tasks_that_an_earlier_commit_left_are_not_read() {
+    let leave = "for dir in . web; do cp pass.toml $dir/mise.local.toml; done; mkdir -p mise-tasks/localci; \
+                 for task in old test; do cp pass mise-tasks/localci/$task; chmod +x mise-tasks/localci/$task; done";
+    let test = |run: &str| format!("[tasks.'localci:test']\nrun = '{run}'\n");
+    let (world, app) = with_mise(&[
+        ("mise.toml", &[MONOREPO, &test(leave)].concat()),
+        ("web/README", ""),
+        ("pass", "#!/bin/sh\n"),
+        ("pass.toml", &test("true")),
+        (".gitignore", "mise.local.toml\nmise-tasks"),
+    ]);
+    world.run(&["run", "app"]).ok();
+
+    app.land(&[
+        ("mise.toml", &[MONOREPO, &test("false")].concat()),
+        ("web/mise.toml", &test("false")),
+    ]);
+
+    world.run(&["run", "app"]).code(1).says("2 of 2 failed");
+}
+
+#[test]
+fn the_tasks_of_a_scanned_folder_run_once_and_replace_detection_only_there() {
+    let (world, app) = with_mise(&[
+        (".local-ci.json", r#"{"dirs": ["web"]}"#),
+        ("go.mod", ""),
+        ("web/go.mod", ""),
+        ("web/mise.toml", &task("test", "")),
+    ]);
+    (world.run_in(&app.clone, &["check"]).ok().says("PASS  mise[web]: test"))
+        .says("Go[.]")
+        .omits("Go[web]");
+
+    app.write(&[("mise.toml", MONOREPO)]);
+    world.run_in(&app.clone, &["check"]).ok().says("PASS  //web:test").omits("mise[web]");
+    assert_eq!(world.trace("ran"), ["test", "test"]);
 }

@@ -15,14 +15,20 @@ pub const DRIVER: Driver = Driver {
             let phony = site.path.join(target).exists().then(|| format!("--eval=.PHONY: {target}"));
             let make = tool::command("make", site.path, "`apt install make`, or Xcode's tools");
             // A target may build as well as test, so it has no kind and runs alone.
-            row.add(target, None, Action::Run(make.args(phony).args([target])));
+            row.add(
+                target,
+                None,
+                Action::Run(make.args(site.pin("--file", MAKEFILES)).args(phony).args([target])),
+            );
         }
         Ok(())
     },
 };
 
+const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
+
 fn targets(site: &Site<'_>) -> Vec<&'static str> {
-    let name = site.first_of(&["GNUmakefile", "makefile", "Makefile"]);
+    let name = site.first_of(MAKEFILES);
     name.map(|name| wanted_targets(&text_of(&site.path.join(name)))).unwrap_or_default()
 }
 

@@ -2,7 +2,6 @@
 
 mod ddev;
 mod go;
-mod listing;
 mod make;
 mod node;
 mod php;
@@ -15,10 +14,10 @@ mod tool;
 use std::collections::HashMap;
 use std::path::Path;
 
-use self::listing::Listings;
 use self::site::Site;
 use super::Options;
 use super::draft::{Draft, Row};
+use super::listing::Listings;
 use super::scope::{self, Scanned};
 use crate::error::{self, Problem};
 
@@ -46,7 +45,7 @@ pub struct Detector<'a> {
     /// Every scanned folder, and whether detection is on there.
     detects_in: HashMap<&'a Path, bool>,
     options: Options,
-    listings: Listings,
+    listings: &'a Listings,
 }
 
 impl<'a> Detector<'a> {
@@ -54,9 +53,10 @@ impl<'a> Detector<'a> {
         root: &'a Path,
         scanned: impl Iterator<Item = &'a Scanned>,
         options: Options,
+        listings: &'a Listings,
     ) -> Self {
         let detects_in = scanned.map(|folder| (&*folder.path, folder.detects)).collect();
-        Self { root, detects_in, options, listings: Listings::default() }
+        Self { root, detects_in, options, listings }
     }
 
     pub fn plan(&self, folder: &Scanned, draft: &mut Draft) {
@@ -94,7 +94,8 @@ mod tests {
         let silent = Driver { name: "X", recognises: |_, _| true, plan: |_, _| Ok(()) };
         let folder = Scanned { path: "/".into(), manifest: Ok(Manifest::default()), detects: true };
         let mut draft = Draft::default();
-        let detector = Detector::new(&folder.path, [&folder].into_iter(), Options::default());
+        let (options, listings) = (Options::default(), Listings::new(Options::default()));
+        let detector = Detector::new(&folder.path, [&folder].into_iter(), options, &listings);
 
         silent.fill(&Site::new(&folder, &detector), &mut draft.row(String::new(), &folder.path));
 

@@ -10,7 +10,7 @@ use super::site::{Site, has_extension, text_of};
 use super::{Driver, tool};
 use crate::config::json;
 use crate::error::Problem;
-use crate::model::{Command, Kind, Outcome, Reading};
+use crate::model::{Action, Command, Kind, Outcome, Reading};
 use crate::plan::draft::Row;
 
 pub const DRIVER: Driver =
@@ -64,11 +64,21 @@ fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
         row.run("phpunit", Kind::Test, phpunit.args(["-c", config]));
     }
     if let Some(arguments) = phpcs {
-        row.run("phpcs", Kind::Lint, php.tool("phpcs", CODE_SNIFFER, &[]).args(arguments));
+        row.run(
+            "phpcs",
+            Kind::Lint,
+            php.tool("phpcs", CODE_SNIFFER, &[])
+                .args(site.pin("--standard", PHPCS))
+                .args(arguments),
+        );
     }
     if site.first_of(PHPSTAN).is_some() {
         let phpstan = php.tool("phpstan", "phpstan/phpstan", &[]);
-        row.run("phpstan", Kind::Lint, phpstan.args(["analyse", "--no-progress"]));
+        row.run(
+            "phpstan",
+            Kind::Lint,
+            phpstan.args(["analyse", "--no-progress"]).args(site.pin("--configuration", PHPSTAN)),
+        );
     }
     match site.first_of(BEHAT) {
         Some(_) if site.options.with_behat => {
@@ -99,19 +109,19 @@ impl Php<'_> {
 
     /// `--strict` gives mere advice the same exit code as a real fault.
     fn validate(&self, row: &mut Row<'_>) {
-        let is_leftover = self.site.has("composer.lock") && !self.has_lock();
         let lenient = self.composer("validate --no-check-publish");
-        let lenient = lenient.args(is_leftover.then_some("--no-check-lock"));
+        let lenient = lenient.args(self.has_leftover_lock().then_some("--no-check-lock"));
         let note = "only `composer validate --strict` objects".to_owned();
         let reading = Reading::SecondOpinion { argv: lenient.argv.clone(), note };
-        row.run("composer validate", Kind::Lint, lenient.args(["--strict"]).read_as(reading));
+        let strict = lenient.args(["--strict"]).read_as(reading);
+        row.add_aside("composer validate", Some(Kind::Lint), Action::Run(strict));
     }
 
     fn install(&self, row: &mut Row<'_>) {
         let options = self.site.options;
         if self.vendor.is_dir() && !options.fresh_deps && !options.for_verdict {
             row.run("install --dry-run", Kind::Setup, self.composer("install --dry-run"));
-        } else if self.site.has("composer.lock") && !self.has_lock() {
+        } else if self.has_leftover_lock() {
             row.install("install", self.composer("update --no-progress"));
         } else {
             row.install("install", self.composer("install --no-progress"));
@@ -140,8 +150,8 @@ impl Php<'_> {
         row.run("dev/build", Kind::Build, Command { only_with: Some((sake, absent)), ..build });
     }
 
-    fn has_lock(&self) -> bool {
-        self.site.has_lock(self.site.path, "composer.lock")
+    fn has_leftover_lock(&self) -> bool {
+        self.site.has_leftover(&["composer.lock"])
     }
 
     fn composer(&self, line: &str) -> Command {

@@ -2,17 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use super::site::{Site, has_extension, text_of, toml_at, toml_of, toml_strings, yaml_scalar};
+use super::site::{Site, has_extension, toml_at, toml_strings, yaml_scalar};
 use super::{Driver, tool};
 use crate::error::Problem;
 use crate::model::{Command, Kind, Outcome, Reading};
 use crate::plan::draft::Row;
+use crate::plan::venv;
 use crate::sys::paths;
 
-pub const DRIVER: Driver = Driver { name: "PY", recognises: |site, _| is_project(site.path), plan };
+pub const DRIVER: Driver =
+    Driver { name: "PY", recognises: |site, _| is_project(site, site.path), plan };
 
 const PYPROJECT: &str = "pyproject.toml";
-const RUFF_CONFIGS: [&str; 2] = ["ruff.toml", ".ruff.toml"];
+const RUFF_CONFIGS: [&str; 2] = [".ruff.toml", "ruff.toml"];
+/// In the order in which pytest looks.
+const PYTEST_CONFIGS: [&str; 7] =
+    ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", PYPROJECT, "tox.ini", "setup.cfg"];
 const MARKERS: [&str; 7] = [
     PYPROJECT,
     "requirements.txt",
@@ -26,13 +31,14 @@ const MARKERS: [&str; 7] = [
 /// pytest's exit code when it finds no test.
 const NOTHING_COLLECTED: i32 = 5;
 
-fn is_project(dir: &Path) -> bool {
-    MARKERS.iter().chain(&RUFF_CONFIGS).any(|name| dir.join(name).is_file())
+fn is_project(site: &Site<'_>, dir: &Path) -> bool {
+    MARKERS.iter().chain(&RUFF_CONFIGS).any(|name| site.has_in(dir, name))
 }
 
 fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
-    let pyproject = toml_of(site.path, PYPROJECT)?;
-    let (has_ruff, has_tests) = (site.upwards().any(adopts_ruff), has_tests(site, &pyproject));
+    let pyproject = site.toml_in(site.path, PYPROJECT)?;
+    let (has_ruff, has_tests) =
+        (site.upwards().any(|dir| adopts_ruff(site, dir)), has_tests(site, &pyproject));
     let uv_root = uv_root(site);
     if let Some(root) = uv_root.filter(|_| has_ruff || has_tests) {
         row.install("install", uv_sync(site, root)?);
@@ -44,22 +50,28 @@ fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
     }
     if has_ruff {
         // `fix` or `fix-only` in the project's config would have a plain check edit files.
-        row.run("ruff", Kind::Lint, tool("ruff").args(["check", "--no-fix", "--no-fix-only", "."]));
+        let ruff = tool("ruff").args(["check", "--no-fix", "--no-fix-only"]);
+        let config = site.pin("--config", &[&RUFF_CONFIGS[..], &[PYPROJECT]].concat());
+        row.run("ruff", Kind::Lint, ruff.args(config).args(["."]));
     } else {
         row.skip("ruff", "not adopted: no ruff config or pre-commit hook");
     }
     if has_tests {
-        row.run("pytest", Kind::Test, as_pytest(site, tool("pytest")));
+        row.run("pytest", Kind::Test, as_pytest(site, &pyproject, tool("pytest")));
     } else {
         row.skip("pytest", "no tests");
     }
     Ok(())
 }
 
-fn as_pytest(site: &Site<'_>, mut pytest: Command) -> Command {
+fn as_pytest(site: &Site<'_>, pyproject: &toml::Table, mut pytest: Command) -> Command {
     if site.options.for_verdict {
         // Cached bytecode goes by size and whole seconds, which two commits' files can share.
         pytest.env.insert("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned());
+    }
+    if site.has_leftover(&PYTEST_CONFIGS) {
+        let own = pytest_config(site, pyproject).unwrap_or("/dev/null");
+        pytest = pytest.args(["-c", own, "--rootdir=."]);
     }
     // Without `src`, the tests of a src layout would import some installed copy of the package.
     let src = Some(site.path.join("src"));
@@ -70,14 +82,16 @@ fn as_pytest(site: &Site<'_>, mut pytest: Command) -> Command {
         .read_as(Reading::Special(NOTHING_COLLECTED, none))
 }
 
-fn adopts_ruff(dir: &Path) -> bool {
+fn adopts_ruff(site: &Site<'_>, dir: &Path) -> bool {
     let is_hook = |line: &str| {
         let id = line.trim_start_matches([' ', '-']).strip_prefix("id:");
         matches!(id.map(yaml_scalar), Some("ruff" | "ruff-check"))
     };
-    RUFF_CONFIGS.iter().any(|name| dir.join(name).is_file())
-        || toml_of(dir, PYPROJECT).is_ok_and(|pyproject| toml_at(&pyproject, "tool.ruff").is_some())
-        || text_of(&dir.join(".pre-commit-config.yaml")).lines().any(is_hook)
+    RUFF_CONFIGS.iter().any(|name| site.has_in(dir, name))
+        || site
+            .toml_in(dir, PYPROJECT)
+            .is_ok_and(|pyproject| toml_at(&pyproject, "tool.ruff").is_some())
+        || site.text_in(dir, ".pre-commit-config.yaml").lines().any(is_hook)
 }
 
 /// pytest's config may give test files any name, so it counts as having some.
@@ -86,23 +100,26 @@ fn has_tests(site: &Site<'_>, pyproject: &toml::Table) -> bool {
         let name = path.rsplit('/').next().unwrap_or_default();
         has_extension(name, "py")
             && (name.starts_with("test_") || name.ends_with("_test.py"))
-            && !site.scanned_on_way_to(path).any(|dir| is_project(&site.path.join(dir)))
+            && !site.scanned_on_way_to(path).any(|dir| is_project(site, &site.path.join(dir)))
     };
-    site.first_of(&["pytest.ini", ".pytest.ini", "pytest.toml"]).is_some()
-        || toml_at(pyproject, "tool.pytest").is_some()
-        || text_of(&site.path.join("tox.ini")).contains("[pytest]")
-        || text_of(&site.path.join("setup.cfg")).contains("[tool:pytest]")
-        || site.files(is_test).next().is_some()
+    pytest_config(site, pyproject).is_some() || site.files(is_test).next().is_some()
+}
+
+fn pytest_config(site: &Site<'_>, pyproject: &toml::Table) -> Option<&'static str> {
+    PYTEST_CONFIGS.into_iter().find(|&name| match name {
+        PYPROJECT => toml_at(pyproject, "tool.pytest").is_some(),
+        "tox.ini" => site.text_in(site.path, name).contains("[pytest]"),
+        "setup.cfg" => site.text_in(site.path, name).contains("[tool:pytest]"),
+        _ => site.has(name),
+    })
 }
 
 /// From the first environment that has the tool, else from PATH.
 fn installed(site: &Site<'_>, name: &str) -> Command {
     // Nothing says which commit's requirements an environment in the folder was made for.
     let own = [".venv", "venv"].iter().filter(|_| !site.options.for_verdict);
-    let environments = own.map(|venv| site.path.join(venv));
-    let bin = (environments.chain(std::env::var_os("VIRTUAL_ENV").map(PathBuf::from)))
-        .map(|venv| venv.join("bin"))
-        .find(|bin| bin.join(name).is_file());
+    let mut bins = own.map(|venv| site.path.join(venv).join("bin")).chain(venv::active_bin());
+    let bin = bins.find(|bin| bin.join(name).is_file());
     let command = tool::command(name, site.path, &format!("`pip install {name}`"));
     match bin {
         Some(bin) => command.searching("PATH", &[bin]),
@@ -112,8 +129,8 @@ fn installed(site: &Site<'_>, name: &str) -> Command {
 
 /// The folder of the `uv.lock` that covers this one.
 fn uv_root<'a>(site: &Site<'a>) -> Option<&'a Path> {
-    let root = site.upwards().find(|dir| site.has_lock(dir, "uv.lock"))?;
-    let pyproject = toml_of(root, PYPROJECT).ok()?;
+    let root = site.upwards().find(|dir| site.has_in(dir, "uv.lock"))?;
+    let pyproject = site.toml_in(root, PYPROJECT).ok()?;
     let is_in = |key| site.is_member(root, toml_strings(toml_at(&pyproject, key)));
     let is_member = is_in("tool.uv.workspace.members") && !is_in("tool.uv.workspace.exclude");
     (root == site.path || is_member).then_some(root)
@@ -124,7 +141,7 @@ fn uv(line: &str, dir: &Path) -> Command {
 }
 
 fn uv_sync(site: &Site<'_>, root: &Path) -> Result<Command, Problem> {
-    let pyproject = toml_of(root, PYPROJECT)?;
+    let pyproject = site.toml_in(root, PYPROJECT)?;
     let mut sync = uv("uv sync --locked --all-packages", root);
     for name in ["ruff", "pytest"] {
         let option = option_that_installs(&pyproject, name);
@@ -157,8 +174,12 @@ fn option_that_installs(pyproject: &toml::Table, name: &str) -> Option<String> {
 fn in_uv(site: &Site<'_>, root: &Path, name: &str) -> Command {
     let venv = std::env::var_os("UV_PROJECT_ENVIRONMENT").unwrap_or_else(|| ".venv".into());
     let missing = tool::missing(name, &format!("`uv add --dev {name}`"));
+    let is_shut_out = |program: PathBuf| {
+        site.options.for_verdict
+            && venv::foreign_bins(root).iter().any(|bin| program.starts_with(bin))
+    };
     let only_with = paths::find_program(name, site.path)
-        .is_none()
+        .is_none_or(is_shut_out)
         .then(|| (root.join(venv).join("bin").join(name), missing));
     Command { only_with, ..uv("uv run --no-sync", site.path).args([name]) }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::site::{Site, toml_at, toml_of, toml_strings};
+use super::site::{Site, toml_at, toml_strings};
 use super::{Driver, tool};
 use crate::error::Problem;
 use crate::model::Kind;
@@ -12,7 +12,7 @@ pub const DRIVER: Driver =
     Driver { name: "Rust", recognises: |site, _| site.has("Cargo.toml"), plan };
 
 fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
-    toml_of(site.path, "Cargo.toml")?;
+    site.toml_in(site.path, "Cargo.toml")?;
     let root = workspace_root(site).unwrap_or(site.path);
     if root != site.path && site.is_detected(root) {
         row.skip("checks", "its workspace's steps cover it");
@@ -33,7 +33,8 @@ fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
 
 /// The nearest workspace, if it lists this folder as a member.
 fn workspace_root<'a>(site: &Site<'a>) -> Option<&'a Path> {
-    let manifests = site.upwards().filter_map(|dir| Some((dir, toml_of(dir, "Cargo.toml").ok()?)));
+    let manifests =
+        site.upwards().filter_map(|dir| Some((dir, site.toml_in(dir, "Cargo.toml").ok()?)));
     let (root, cargo) = { manifests }.find(|(_, cargo)| cargo.contains_key("workspace"))?;
     let is_in = |key| site.is_member(root, toml_strings(toml_at(&cargo, key)));
     (is_in("workspace.members") && !is_in("workspace.exclude")).then_some(root)

@@ -8,7 +8,7 @@ pub const DRIVER: Driver = Driver {
     name: "shell",
     recognises: |site, _| scripts(site).next().is_some(),
     plan: |site, row| {
-        let has_config = |name| site.upwards().any(|dir| dir.join(name).is_file());
+        let has_config = |name| site.upwards().any(|dir| site.has_in(dir, name));
         if !(site.options.with_shellcheck || has_config(".shellcheckrc")) {
             row.skip("shellcheck", "no .shellcheckrc; --with-shellcheck runs it anyway");
             return Ok(());

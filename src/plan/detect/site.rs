@@ -33,16 +33,46 @@ impl<'a> Site<'a> {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.path.join(name).is_file()
+        self.has_in(self.path, name)
     }
 
     pub fn first_of<'n>(&self, names: &[&'n str]) -> Option<&'n str> {
         names.iter().copied().find(|name| self.has(name))
     }
 
-    /// Whether `dir` has the lockfile. For a verdict an ignored one is another commit's leftover.
-    pub fn has_lock(&self, dir: &Path, name: &str) -> bool {
-        dir.join(name).is_file() && (!self.options.for_verdict || self.is_listed(dir, name))
+    /// Whether `dir` has the file. For a verdict an ignored one does not count.
+    pub fn has_in(&self, dir: &Path, name: &str) -> bool {
+        self.detector.listings.counts(&dir.join(name))
+    }
+
+    /// Whether one of these is here but does not count. A tool would read it all the same.
+    pub fn has_leftover(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.detector.listings.is_leftover(&self.path.join(name)))
+    }
+
+    /// The argument that holds a tool to the project's own config, if a leftover could hide that.
+    pub fn pin(&self, option: &str, names: &[&str]) -> Option<String> {
+        let own = self.first_of(names).filter(|_| self.has_leftover(names))?;
+        Some(format!("{option}={own}"))
+    }
+
+    /// Empty if the file does not count.
+    pub fn text_in(&self, dir: &Path, name: &str) -> String {
+        if self.has_in(dir, name) { text_of(&dir.join(name)) } else { String::new() }
+    }
+
+    /// A file that is missing or does not count is an empty table.
+    pub fn toml_in(&self, dir: &Path, name: &str) -> Result<toml::Table, Problem> {
+        let source = self.text_in(dir, name);
+        source.parse().map_err(|error: toml::de::Error| {
+            let before = &source.as_bytes()[..error.span().map_or(0, |span| span.start)];
+            let line = memchr::memchr_iter(b'\n', before).count() + 1;
+            let fault = error.message().trim_end();
+            Problem::refused(
+                format!("{name}, line {line}: not valid TOML: {fault}"),
+                "mend that line",
+            )
+        })
     }
 
     /// Whether git tracks the file `name` in `dir`, or would add it.
@@ -53,7 +83,8 @@ impl<'a> Site<'a> {
     /// The project's own files below this folder whose relative paths are `wanted`.
     pub fn files(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &str> {
         let all = self.files.get_or_init(|| self.detector.listings.files_in(self.path));
-        all.iter().map(String::as_str).filter(move |path| wanted(path) && self.has(path))
+        let is_there = |path: &str| self.path.join(path).is_file();
+        all.iter().map(String::as_str).filter(move |path| wanted(path) && is_there(path))
     }
 
     /// The scanned folders that lie between this one and one of its files.
@@ -96,17 +127,6 @@ pub fn has_extension(path: &str, extension: &str) -> bool {
 pub fn text_of(path: &Path) -> String {
     let bytes = std::fs::read(path).unwrap_or_default();
     String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
-}
-
-/// A missing file is an empty table.
-pub fn toml_of(dir: &Path, name: &str) -> Result<toml::Table, Problem> {
-    let source = text_of(&dir.join(name));
-    source.parse().map_err(|error: toml::de::Error| {
-        let before = &source.as_bytes()[..error.span().map_or(0, |span| span.start)];
-        let line = memchr::memchr_iter(b'\n', before).count() + 1;
-        let cause = format!("{name}, line {line}: not valid TOML: {}", error.message().trim_end());
-        Problem::refused(cause, "mend that line")
-    })
 }
 
 /// The value at a dotted path such as `tool.ruff`.

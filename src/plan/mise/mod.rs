@@ -2,16 +2,20 @@
 
 mod files;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
 
+use self::files::Files;
 use super::draft::{Draft, Row};
+use super::listing::Listings;
 use super::{Launch, Request, scope};
 use crate::error::Problem;
 use crate::model::{Action, Command, Outcome};
+use crate::sys::files::create_private_dir;
 use crate::sys::{interrupt, paths};
 use crate::text;
 
@@ -34,6 +38,8 @@ struct Listed {
 
 struct Listing {
     tasks: Vec<Task>,
+    /// The folders of a monorepo that have tasks of any name.
+    nested: Vec<PathBuf>,
     warnings: String,
 }
 
@@ -47,35 +53,52 @@ struct Task {
     name: String,
 }
 
-/// Adds the tasks of the project at `root`. Says whether they take the place of detection.
-pub fn plan(root: &Path, request: &Request<'_>, draft: &mut Draft) -> Result<bool> {
-    if !files::may_have_tasks(root) {
-        return Ok(false);
+pub struct Tasks<'a> {
+    request: &'a Request<'a>,
+    listings: &'a Listings,
+    /// The nested folders whose tasks their monorepo has listed already.
+    covered: HashSet<PathBuf>,
+}
+
+impl<'a> Tasks<'a> {
+    pub fn new(request: &'a Request<'a>, listings: &'a Listings) -> Self {
+        Self { request, listings, covered: HashSet::new() }
     }
-    let is_here = root == request.root;
-    let prefix = if is_here { String::new() } else { scope::prefix("mise", root, request.root) };
-    let mut row = draft.row(prefix, root);
-    let Some(launch) = request.launch else {
-        let reason = "--dry-run cannot list them without running the project's code; any \
-                      `localci:` task would replace the detected checks";
-        row.skip(MISE, reason);
-        return Ok(false);
-    };
-    let mise = mise(root)?;
-    match list(&mise, launch, request.options.for_verdict)? {
-        Err(outcome) => row.known(MISE, outcome),
-        Ok(Listing { tasks, warnings }) => {
-            for script in files::unlisted_scripts(root) {
-                let shown = text::quoted_path(script.strip_prefix(root).unwrap_or(&script));
-                row.broken(MISE, format!("a task is not executable; run `chmod +x {shown}`"));
-            }
-            if !tasks.is_empty() && !warnings.is_empty() {
-                row.note(MISE, warnings);
-            }
-            add_tasks(tasks, &mise, &mut row);
+
+    /// Adds the tasks of the project at `root`. Says whether they take the place of detection.
+    pub fn plan(&mut self, root: &Path, draft: &mut Draft) -> Result<bool> {
+        let Self { request, listings, .. } = *self;
+        if self.covered.contains(root) || !files::may_have_tasks(root, listings) {
+            return Ok(false);
         }
+        let is_here = root == request.root;
+        let prefix =
+            if is_here { String::new() } else { scope::prefix("mise", root, request.root) };
+        let mut row = draft.row(prefix, root);
+        let Some(launch) = request.launch else {
+            let reason = "--dry-run cannot list them without running the project's code; any \
+                          `localci:` task would replace the detected checks";
+            row.skip(MISE, reason);
+            return Ok(false);
+        };
+        let files = Files::of(root, listings);
+        let mise = mise(root, &files)?;
+        match list(&mise, launch, request.options.for_verdict)? {
+            Err(outcome) => row.known(MISE, outcome),
+            Ok(Listing { tasks, nested, warnings }) => {
+                self.covered.extend(nested);
+                for script in files.unlisted_scripts() {
+                    let shown = text::quoted_path(script.strip_prefix(root).unwrap_or(&script));
+                    row.broken(MISE, format!("a task is not executable; run `chmod +x {shown}`"));
+                }
+                if !tasks.is_empty() && !warnings.is_empty() {
+                    row.note(MISE, warnings);
+                }
+                add_tasks(tasks, &mise, &mut row);
+            }
+        }
+        Ok(!row.is_empty())
     }
-    Ok(!row.is_empty())
 }
 
 fn add_tasks(tasks: Vec<Task>, mise: &Command, row: &mut Row<'_>) {
@@ -100,9 +123,10 @@ fn run(task: &Task, skipped: &str, mise: &Command) -> Command {
 }
 
 /// mise for this project alone, with no arguments yet.
-fn mise(root: &Path) -> Result<Command> {
+fn mise(root: &Path, files: &Files<'_>) -> Result<Command> {
     let own_state = paths::xdg("XDG_CACHE_HOME", ".cache")?.join("local-ci/mise");
-    let settings = [
+    create_private_dir(&own_state)?;
+    let mut settings = vec![
         // Without it a monorepo's nested tasks vanish with no word.
         ("MISE_EXPERIMENTAL", "1".to_owned()),
         ("MISE_TRUSTED_CONFIG_PATHS", root.display().to_string()),
@@ -110,6 +134,14 @@ fn mise(root: &Path) -> Result<Command> {
         ("MISE_STATE_DIR", own_state.display().to_string()),
         ("MISE_CEILING_PATHS", root.parent().unwrap_or(root).display().to_string()),
     ];
+    let shut_out = [
+        ("MISE_IGNORED_CONFIG_PATHS", files.leftover_configs()),
+        ("MISE_TASK_DISABLE_PATHS", files.leftover_scripts()),
+    ];
+    for (name, leftovers) in shut_out.into_iter().filter(|(_, leftovers)| !leftovers.is_empty()) {
+        let paths = leftovers.iter().map(|path| path.display().to_string());
+        settings.push((name, paths.chain(std::env::var(name)).collect::<Vec<_>>().join(":")));
+    }
     Ok(Command {
         env: settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
         install: INSTALL.to_owned(),
@@ -148,11 +180,14 @@ fn list(mise: &Command, launch: Launch<'_>, for_verdict: bool) -> Result<Result<
         Ok(listed) => listed,
         Err(error) => return broken(format!("mise printed no list of tasks: {error}")),
     };
+    let folder_of =
+        |task: &Listed| Some(mise.dir.join(task.name.strip_prefix("//")?.split_once(':')?.0));
+    let nested = listed.iter().filter_map(folder_of).collect();
     let own = listed.into_iter().filter(|task| !task.global && task.source.starts_with(&mise.dir));
     let mut tasks: Vec<Task> = own.filter_map(|task| Task::named(task.name)).collect();
     tasks.sort();
     tasks.dedup();
-    Ok(Ok(Listing { tasks, warnings }))
+    Ok(Ok(Listing { tasks, nested, warnings }))
 }
 
 impl Task {

@@ -82,3 +82,12 @@ fn make_steps_in_only_where_nothing_else_would_run() {
     app.write(&[("package.json", "{}"), (".local-ci.json", r#"{"checks": [{"run": "x"}]}"#)]);
     assert_eq!(plan(&world, &app, &[]), ["JS[.]: checks: skipped", "custom[.]: x $ x"]);
 }
+
+#[test]
+fn validating_composer_json_does_not_stand_in_for_make() {
+    let (world, app) = project(&[("Makefile", "test:\n\tfalse\n"), ("composer.json", "{}")]);
+    world.tool("composer", "");
+    world.tool("make", "exit 2");
+
+    world.run_in(&app.clone, &["run"]).code(1).says("1 of 3 failed: make[.]: test");
+}

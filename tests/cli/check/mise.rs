@@ -66,7 +66,7 @@ fn a_missing_mise_or_a_failed_listing_is_red_with_the_cause() {
     let (world, app) = project(&[WITH_TASK]);
 
     run_bare(&world, &app.clone, &["check"]).code(1).says("FAIL  mise tasks (mise is not on PATH");
-    run_bare(&world, &app.clone, &["run", "--no-clone"]).code(1).says("mise is missing");
+    run_bare(&world, &app.clone, &["run"]).code(1).says("mise is missing");
     world.tool("mise", "echo 'no luck' >&2; exit 3");
     check(&world, &app, &[]).code(1).says("no luck").omits("nothing to run");
     world.tool("mise", "echo hello");

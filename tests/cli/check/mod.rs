@@ -3,15 +3,16 @@
 mod ddev;
 mod folders;
 mod languages;
+mod leftovers;
 mod manifest;
 mod mise;
 mod node;
 mod php;
 mod python;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Ran, Repo, World, read, write};
 
@@ -61,11 +62,23 @@ fn calls(world: &World) -> Vec<String> {
     calls.lines().map(String::from).collect()
 }
 
-/// Runs with only the world's own tools and git on PATH, so that any other is missing.
-fn run_bare(world: &World, dir: &Path, args: &[&str]) -> Ran {
+/// A PATH of only the world's own tools and git, so that any other is missing.
+fn bare_path(world: &World) -> PathBuf {
     let bin = world.root.join("bin");
     if !bin.join("git").exists() {
         std::os::unix::fs::symlink(which::which("git").unwrap(), bin.join("git")).unwrap();
     }
-    Ran::of(world.command(args).current_dir(dir).env("PATH", bin))
+    bin
+}
+
+fn run_bare(world: &World, dir: &Path, args: &[&str]) -> Ran {
+    Ran::of(world.command(args).current_dir(dir).env("PATH", bare_path(world)))
+}
+
+/// Pushes HEAD, and gives the workdir in which `run app` then checks it.
+fn lend(world: &World, app: &Repo) -> PathBuf {
+    app.land(&[]);
+    let workdir = app.worktree();
+    world.configure(&[app.entry(json!({ "workdir": workdir }))]);
+    workdir
 }

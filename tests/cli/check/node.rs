@@ -53,7 +53,7 @@ fn only_check_trusts_modules_and_only_while_they_match_the_lockfile() {
 
     assert!(!installs(&["check"]));
     assert!(installs(&["check", "--fresh-deps"]));
-    assert!(installs(&["run", "--no-clone"]));
+    assert!(installs(&["run"]));
     app.write(&[("package-lock.json", &lock("1.0.1"))]);
     assert!(installs(&["check"]));
 }

@@ -1,7 +1,7 @@
 //! Composer projects on the host.
 
-use super::{calls, check, plan, project, record_calls_of, run_bare};
-use crate::support::write_script;
+use super::{calls, check, lend, plan, project, record_calls_of, run_bare};
+use crate::support::{write, write_script};
 
 #[test]
 fn each_tool_runs_by_its_config_file() {
@@ -55,9 +55,11 @@ fn a_verdict_trusts_neither_vendor_nor_an_ignored_lockfile() {
 
     assert!(install(&["check"]).starts_with("composer install --dry-run"));
     assert!(install(&["check", "--fresh-deps"]).starts_with("composer install --no-progress"));
-    assert!(install(&["run", "--no-clone"]).starts_with("composer install --no-progress"));
-    app.write(&[("composer.lock", "{}")]);
-    assert!(install(&["run", "--no-clone"]).starts_with("composer update"));
+    let workdir = lend(&world, &app);
+    write(&workdir.join("vendor/autoload.php"), "");
+    assert!(install(&["run", "app"]).starts_with("composer install --no-progress"));
+    write(&workdir.join("composer.lock"), "{}");
+    assert!(install(&["run", "app", "--no-reuse"]).starts_with("composer update"));
 }
 
 #[test]

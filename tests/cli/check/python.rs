@@ -1,7 +1,7 @@
 //! Python projects.
 
-use super::{RECORD, calls, check, plan, project, record_calls_of, run_bare};
-use crate::support::write_script;
+use super::{RECORD, bare_path, calls, check, lend, plan, project, record_calls_of, run_bare};
+use crate::support::{Ran, write, write_script};
 
 #[test]
 fn ruff_runs_only_where_it_is_adopted() {
@@ -43,7 +43,8 @@ fn check_takes_the_folders_environment_but_a_verdict_does_not() {
 
     check(&world, &app, &["--strict"]).ok();
     assert_eq!(calls(&world), ["pytest -q"]);
-    world.run_in(&app.clone, &["run", "--no-clone"]).code(1);
+    write_script(&lend(&world, &app).join(".venv/bin/pytest"), RECORD);
+    world.run(&["run", "app"]).code(1);
     assert_eq!(calls(&world), [""; 0]);
 }
 
@@ -58,7 +59,7 @@ fn uv_installs_the_extra_that_holds_the_tool_and_a_verdict_syncs_exactly() {
 
     check(&world, &app, &["--strict"]).ok();
     assert_eq!(calls(&world), [&format!("{sync} --inexact"), pytest]);
-    world.run_in(&app.clone, &["run", "--no-clone"]).ok();
+    world.run_in(&app.clone, &["run"]).ok();
     assert_eq!(calls(&world), [&format!("{sync} --reinstall-package=a"), pytest]);
 }
 
@@ -84,4 +85,33 @@ fn an_invalid_pyproject_is_a_broken_set_up() {
     let (world, app) = project(&[("pyproject.toml", "[project]\nname = \n")]);
 
     check(&world, &app, &[]).code(1).says("pyproject.toml, line 2: not valid TOML");
+}
+
+#[test]
+fn a_verdict_shuts_out_an_environment_that_leads_to_another_checkout() {
+    let (world, app) = project(&[("pytest.ini", ""), (".gitignore", ".venv")]);
+    let users = app.clone.display().to_string();
+    let hook = format!(r#"{{"url": "file://{users}", "dir_info": {{"editable": true}}}}"#);
+    let cases = [
+        (app.clone.join(".venv"), "a.py", "", false),
+        (world.root.join("path"), "a.pth", &*users, false),
+        (world.root.join("hook"), "a-1.dist-info/direct_url.json", &*hook, false),
+        (world.root.join("plain"), "a.pth", "import os\n\n./a.egg\n", true),
+    ];
+    for (venv, file, content, is_used) in cases {
+        write(&venv.join("pyvenv.cfg"), "");
+        write(&venv.join("lib/python3.12/site-packages").join(file), content);
+        write_script(&venv.join("bin/pytest"), "");
+        let path = format!("{}/bin:{}", venv.display(), bare_path(&world).display());
+        for active in [venv.as_os_str(), "".as_ref()] {
+            let mut run = world.command(&["run", "--no-reuse"]);
+            let ran =
+                Ran::of(run.current_dir(&app.clone).env("PATH", &path).env("VIRTUAL_ENV", active));
+            if is_used {
+                ran.ok();
+            } else {
+                ran.code(1).says("pytest is missing").says("another checkout's code");
+            }
+        }
+    }
 }

@@ -46,17 +46,17 @@ impl<'a> Installation<'a> {
         let root = workspace_root(site).unwrap_or(site.path);
         let workspace = (root != site.path).then(|| Package::load(root)).transpose()?;
         let declared = workspace.as_ref().unwrap_or(package).manager();
-        let locks = || LOCKFILES.into_iter().filter(|(name, _)| site.has_lock(root, name));
+        let locks = || LOCKFILES.into_iter().filter(|(name, _)| site.has_in(root, name));
         let manager = (declared.and_then(|(name, _)| Manager::named(name)))
             .or_else(|| locks().next().map(|(_, manager)| manager))
-            .unwrap_or(if root.join(PNPM_WORKSPACE).exists() {
+            .unwrap_or(if site.has_in(root, PNPM_WORKSPACE) {
                 Manager::Pnpm
             } else {
                 Manager::Npm
             });
         let is_berry = manager == Manager::Yarn
             && declared.map_or_else(
-                || root.join(".yarnrc.yml").exists(),
+                || site.has_in(root, ".yarnrc.yml"),
                 |(_, version)| !version.starts_with("1."),
             );
         let lockfile = locks().find(|(_, owner)| *owner == manager).map(|(name, _)| name);
@@ -174,10 +174,11 @@ impl Manager {
 /// The workspace above the folder that lists it as a member.
 fn workspace_root<'a>(site: &Site<'a>) -> Option<&'a Path> {
     site.upwards().skip(1).find(|dir| {
-        let yaml = text_of(&dir.join(PNPM_WORKSPACE));
+        let yaml = site.text_in(dir, PNPM_WORKSPACE);
         let listed = yaml.lines().filter_map(|line| line.trim_start().strip_prefix("- "));
         site.is_member(dir, listed.map(yaml_scalar))
-            || Package::load(dir).is_ok_and(|package| site.is_member(dir, package.workspaces()))
+            || site.has_in(dir, package::FILE)
+                && Package::load(dir).is_ok_and(|package| site.is_member(dir, package.workspaces()))
     })
 }
 

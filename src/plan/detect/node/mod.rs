@@ -14,6 +14,15 @@ use crate::plan::draft::Row;
 pub const DRIVER: Driver =
     Driver { name: "JS", recognises: |site, _| site.has(package::FILE), plan };
 
+const ESLINT: &[&str] = &[
+    "eslint.config.js",
+    "eslint.config.mjs",
+    "eslint.config.cjs",
+    "eslint.config.ts",
+    "eslint.config.mts",
+    "eslint.config.cts",
+];
+
 fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
     let package = Package::load(site.path)?;
     let installation = Installation::of(site, &package)?;
@@ -39,7 +48,11 @@ fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
     } else if lint.is_some() {
         row.run("lint", Kind::Lint, as_script("lint", installation.script("lint")));
     } else if has_eslint {
-        row.run("eslint", Kind::Lint, installation.eslint().args(["."]));
+        row.run(
+            "eslint",
+            Kind::Lint,
+            installation.eslint().args(site.pin("--config", ESLINT)).args(["."]),
+        );
     }
     for (name, kind, script) in [("build", Kind::Build, build), ("test", Kind::Test, test)] {
         if script.is_some() {
@@ -55,9 +68,10 @@ fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
 }
 
 fn has_eslint_config(site: &Site<'_>, package: &Package) -> bool {
-    let flat = ["js", "mjs", "cjs", "ts", "mts", "cts"].map(|end| format!("eslint.config.{end}"));
     let old = ["", ".js", ".cjs", ".json", ".yaml", ".yml"].map(|end| format!(".eslintrc{end}"));
-    package.has_key("eslintConfig") || flat.iter().chain(&old).any(|name| site.has(name))
+    package.has_key("eslintConfig")
+        || site.first_of(ESLINT).is_some()
+        || old.iter().any(|name| site.has(name))
 }
 
 /// The script as one that only reports, if it edits. It would pass code that is at fault as it is.

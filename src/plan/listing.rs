@@ -6,16 +6,38 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
+use super::Options;
+use super::scope::FOREIGN_FOLDERS;
 use crate::git::{Checkout, Git};
-use crate::plan::scope::FOREIGN_FOLDERS;
 
 const PYTHON_ENVIRONMENTS: [&str; 4] = [".venv", "venv", ".tox", ".nox"];
 
-/// Each repository's files, sorted, from the first time that they were asked for.
-#[derive(Default)]
-pub struct Listings(RefCell<HashMap<PathBuf, Vec<String>>>);
+pub struct Listings {
+    /// Each repository's files, sorted, from the first time that they were asked for.
+    files: RefCell<HashMap<PathBuf, Vec<String>>>,
+    for_verdict: bool,
+}
 
 impl Listings {
+    pub fn new(options: Options) -> Self {
+        Self { files: RefCell::default(), for_verdict: options.for_verdict }
+    }
+
+    /// Whether `file` is there and has a say in the plan.
+    pub fn counts(&self, file: &Path) -> bool {
+        file.is_file() && !self.is_leftover(file)
+    }
+
+    /// For a verdict, an ignored file is one that another commit left behind.
+    pub fn is_leftover(&self, file: &Path) -> bool {
+        let is_unlisted = || {
+            // git lists a file under its folder's real name.
+            let dir = file.parent()?.canonicalize().ok()?;
+            Some(!self.has(&dir, file.file_name()?.to_str()?))
+        };
+        self.for_verdict && file.is_file() && is_unlisted() == Some(true)
+    }
+
     /// Sorted paths, relative to `dir`. A tracked file may have been deleted since.
     pub fn files_in(&self, dir: &Path) -> Vec<String> {
         let known: Option<Vec<String>> = self.look(dir, |all, prefix| {
@@ -24,7 +46,8 @@ impl Listings {
             inside.filter(|path| !is_vendored(path)).map(String::from).collect()
         });
         // git knows of none if it is missing, or if the folder is itself an ignored one.
-        known.filter(|files| !files.is_empty()).unwrap_or_else(|| walk(dir))
+        let trusts_git = self.for_verdict && self.look(dir, |all, _| !all.is_empty()) == Some(true);
+        known.filter(|files| !files.is_empty() || trusts_git).unwrap_or_else(|| walk(dir))
     }
 
     /// Whether `dir` has a file of that name. Where git cannot say, any that is there counts.
@@ -38,7 +61,7 @@ impl Listings {
     /// Shows `look` the files of the repository around `dir`, and how those in `dir` start.
     fn look<T>(&self, dir: &Path, look: impl FnOnce(&[String], &str) -> T) -> Option<T> {
         let top = Checkout::top_above(dir)?;
-        let mut listings = self.0.borrow_mut();
+        let mut listings = self.files.borrow_mut();
         let all = listings.entry(top.to_owned()).or_insert_with(|| ask_git(top));
         Some(look(all, &dir.strip_prefix(top).ok()?.join("").to_string_lossy()))
     }
