@@ -54,7 +54,8 @@ impl Args {
                 "set it up with `local-ci install claude` or `local-ci install pre-push`",
             ));
         }
-        match if self.pre_push { hook::pre_push(input)? } else { hook::claude(input)? } {
+        let remote = self.remote.first().and_then(|name| name.to_str());
+        match if self.pre_push { hook::pre_push(input, remote)? } else { hook::claude(input)? } {
             Ruling::Allow => Ok(Exit::Ok),
             Ruling::Unread(limit) => {
                 let note = format!("local-ci: this command {limit}, so the push gate let it by");

@@ -10,11 +10,12 @@ use crate::git::Git;
 /// How many revisions go on one command line.
 const BATCH: usize = 1000;
 
-/// A commit, new to the remote, that is not the one that passed, an ancestor, or of the same tree.
+/// A pushed commit that is not the one that passed, an ancestor, or of the same tree.
 pub struct Stray {
     pub name: String,
     pub sha: String,
     pub kinship: Kinship,
+    is_swept: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,12 +66,18 @@ pub fn first_stray(push: &Push, passed: &str, covers_descendants: bool) -> Resul
     let strays = differing.into_iter().filter_map(|(tip, sha)| {
         let kinship = *kinships.get(&sha)?;
         let is_covered = covers_descendants && kinship == Kinship::Descendant;
-        (!is_covered).then(|| Stray { name: tip.name.clone(), sha, kinship })
+        (!is_covered).then(|| Stray {
+            name: tip.name.clone(),
+            sha,
+            kinship,
+            is_swept: tip.is_swept,
+        })
     });
     first_new(&git, &push.remote, strays.collect())
 }
 
-/// The first that none of the remote's tracking branches holds.
+/// Passes over tags and swept refs whose commits the remote's branches hold already. A branch that
+/// is pushed by name counts even then, since that may land an unchecked commit on another branch.
 fn first_new(git: &Git, remote: &Remote, strays: Vec<Stray>) -> Result<Option<Stray>> {
     let remote = match remote {
         Remote::Named(name) if !name.is_empty() => name.clone(),
@@ -80,7 +87,13 @@ fn first_new(git: &Git, remote: &Remote, strays: Vec<Stray>) -> Result<Option<St
     let published = format!("--remotes={remote}/*");
     let new = rev_list(git, &["--not", &published], strays.iter().map(|stray| &*stray.sha))?;
     let new: HashSet<&str> = new.lines().collect();
-    Ok(strays.into_iter().find(|stray| new.contains(&*stray.sha)))
+    let is_tag = |name: &str| {
+        let tag = format!("refs/tags/{}", name.trim_start_matches("refs/tags/"));
+        git.cmd(["show-ref", "--verify", "--quiet", &tag]).run().is_ok()
+    };
+    Ok(strays
+        .into_iter()
+        .find(|stray| new.contains(&*stray.sha) || !(stray.is_swept || is_tag(&stray.name))))
 }
 
 fn default_remote(git: &Git) -> Result<String> {

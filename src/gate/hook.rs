@@ -54,7 +54,7 @@ pub fn claude(input: impl Read) -> Result<Ruling> {
 }
 
 /// Rules on the lines that git writes to `input`: local ref and id, then remote ref and id.
-pub fn pre_push(mut input: impl Read) -> Result<Ruling> {
+pub fn pre_push(mut input: impl Read, remote: Option<&str>) -> Result<Ruling> {
     let mut bytes = Vec::new();
     input.read_to_end(&mut bytes)?;
     if std::env::var_os(BYPASS).is_some_and(|value| value == "1") {
@@ -70,10 +70,7 @@ pub fn pre_push(mut input: impl Read) -> Result<Ruling> {
     let sources = String::from_utf8_lossy(&bytes).lines().filter_map(source).collect();
     let named = std::env::var_os("GIT_DIR");
     let git_dir = push::git_dir(&std::env::current_dir()?, named.as_deref().map(Path::new));
-    // The hook passes on git's arguments, of which the first is the remote.
-    let remote = std::env::args_os().skip_while(|word| word != "--pre-push").nth(1);
-    let remote =
-        remote.and_then(|name| name.into_string().ok()).map_or(Remote::Unknown, Remote::Named);
+    let remote = remote.map_or(Remote::Unknown, |name| Remote::Named(name.to_owned()));
     rule(git_dir.map(|git_dir| Push { git_dir, remote, checkouts: Vec::new(), sources }))
 }
 

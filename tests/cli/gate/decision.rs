@@ -109,15 +109,15 @@ fn an_old_pass_covers_its_commit_its_ancestors_and_its_tree() {
 }
 
 #[test]
-fn a_pass_is_not_held_against_what_that_remote_already_has() {
+fn only_a_sweep_leaves_out_what_that_remote_already_has() {
     let (world, app) = passed(0);
     app.git(&["push", "-q", "origin", "side"]);
     app.git(&["branch", "-qD", "reworded"]);
     let table = "
         allow git push --all origin
         block git push --all elsewhere
-        allow git push origin side:copy
-        allow git switch side && git push
+        block git push origin side:main
+        block git switch side && git push
         block git push elsewhere side
         block git push $(git remote) side";
     assert_rulings(&world, &app.clone, table);
