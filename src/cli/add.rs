@@ -44,6 +44,7 @@ impl Args {
         let config = shared::load_config()?;
         let narrator = Narrator::new(&config, Detail::Verdicts, false);
         let added = Add { source, name, slug, branches, check, prs }.apply(&config, &narrator)?;
+        narrator.flush();
         out::say(out::paint(PLAIN, added.headline()));
         if !added.steps.is_empty() {
             out::say(summary::of_plan(&added.steps, Policy::Commit).join("\n"));

@@ -13,7 +13,8 @@ use crate::text;
 /// Name the landing that turned a branch red
 ///
 /// It searches the first-parent history between the last green commit and the head. Its checks are
-/// recorded and posted like any other, with `LOCAL_CI_REF` set to the sha.
+/// recorded and posted like any other, with `LOCAL_CI_REF` set to the sha. Only a head that has no
+/// verdict yet runs under the branch's name, as a poll would run it.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  local-ci bisect app main")]
 pub struct Args {
@@ -38,6 +39,7 @@ impl Args {
         let narrator = Narrator::new(&config, Detail::Verdicts, self.json);
         let engine = Engine::new(&config, &narrator, self.posting.is_on())?;
         let Finding { head, suspects } = engine.bisect(repo, self.branch.as_deref(), self.wait)?;
+        narrator.flush();
         let named =
             |commit: &Commit| format!("{} ({})", text::short_sha(&commit.sha), commit.title);
         match suspects.as_slice() {

@@ -34,7 +34,8 @@ impl Args {
         if running.is_empty() {
             out::say("nothing is running");
         }
-        for (folder, _) in running {
+        for (folder, run) in running {
+            out::tell(format_args!("{}: stopping the check of {}", run.repo, run.subject.short()));
             folder.await_end()?;
             if let Some(run) = folder.load()? {
                 out::say(summary::verdict_line(&run.repo, &Brief::of_run(&run)));

@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::config::values::Span;
 use crate::engine::local::{Check, Checked};
 use crate::engine::{Engine, ReuseMode};
-use crate::error::{Exit, Problem};
+use crate::error::{self, Exit, Problem};
 use crate::exec::Limits;
 use crate::exec::schedule::Overlap;
 use crate::model::{Policy, Step, Strictness, Summary};
@@ -87,7 +87,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let config = Config::load()?;
+        let config = Config::load().or_else(|error| {
+            let advice = format!("the config is left out: {}", error::explain(&error));
+            out::tell(out::complaint("warning", out::YELLOW, &advice));
+            Config::parse("{}", Config::location()?)
+        })?;
         // The folders that were recorded for cron must not hide this shell's own venv or nvm.
         paths::extend_path(&[], &config.path)?;
         let check = self.to_check()?;
@@ -97,8 +101,10 @@ impl Args {
         let narrator =
             Narrator::new(&config, Detail::Steps { is_verbose: self.verbose }, self.json);
         let engine = Engine::new(&config, &narrator, shared::is_posting_allowed())?;
-        let _machine = self.wait.then(|| engine.take_machine(true)).transpose()?;
+        let machine = self.wait.then(|| engine.take_machine(true)).transpose()?;
         let Checked { run, fixes } = engine.check(&check)?;
+        drop(machine);
+        narrator.flush();
         if self.json {
             out::json(&summary::run_json(
                 &run,

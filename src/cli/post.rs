@@ -21,6 +21,7 @@ impl Args {
         let config = shared::load_config()?;
         let narrator = Narrator::new(&config, Detail::Verdicts, self.json);
         let delivery = Engine::new(&config, &narrator, shared::is_posting_allowed())?.post()?;
+        narrator.flush();
         match delivery {
             _ if self.json => out::json(&delivery)?,
             Delivery { posted: 0, left: 0 } => out::say("nothing waits to be posted"),

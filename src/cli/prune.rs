@@ -27,6 +27,7 @@ impl Args {
         let config = shared::load_config()?;
         let narrator = Narrator::new(&config, Detail::Verdicts, self.json);
         let bulks = Engine::new(&config, &narrator, false)?.prune(self.dry_run)?;
+        narrator.flush();
         let (runs, size) =
             (text::count(bulks.len(), "run"), ByteSize(bulks.iter().map(|bulk| bulk.bytes).sum()));
         if self.json {

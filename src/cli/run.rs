@@ -61,6 +61,7 @@ impl Args {
             None if self.no_clone => engine.run_no_clone(&here()?, options)?,
             None => engine.run_here(here()?, self.commit.as_deref().unwrap_or("HEAD"), options)?,
         };
+        narrator.flush();
         if self.json {
             out::json(&summary::run_json(&run, &engine.store().repo(&run.repo).run(run.id), &[]))?;
         }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::config::Config;
 use crate::engine::select::{self, Selected};
+use crate::store::Store;
 use crate::sys::paths;
 
 /// The config, with its `path` in force. Without a file, the defaults.
@@ -42,6 +43,10 @@ pub struct Target {
 
 impl Target {
     pub fn latest_run(&self, config: &Config) -> Result<Selected> {
-        select::latest(&select::repo(config, self.repo.as_deref())?, self.reference.as_deref())
+        select::latest(
+            &Store::at(config.state()),
+            &select::repo(config, self.repo.as_deref())?,
+            self.reference.as_deref(),
+        )
     }
 }

@@ -122,6 +122,11 @@ impl Config {
         &repo.context.as_ref().unwrap_or(&self.context).0
     }
 
+    /// Only the configured repos are published: a `run` in some other checkout is private.
+    pub fn site_of(&self, repo: &str) -> Option<&Site> {
+        self.site.as_ref().filter(|_| self.find(repo).is_some())
+    }
+
     /// For the commands that have nothing to do without a config.
     pub fn require_file(&self) -> Result<()> {
         if !self.file.exists() {

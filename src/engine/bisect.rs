@@ -3,11 +3,12 @@
 use anyhow::{Context, Result, bail};
 
 use super::checkout::Workdir;
-use super::{Engine, Project, ReuseMode};
+use super::{Engine, Project, ReuseMode, history};
 use crate::config::Repo;
 use crate::error::Problem;
 use crate::git::Commit;
-use crate::model::{State, Subject};
+use crate::model::{Retry, State, Subject};
+use crate::store::results::Row;
 use crate::sys::interrupt;
 use crate::sys::lock::MachineLock;
 use crate::text;
@@ -47,11 +48,14 @@ impl Engine<'_> {
         let lock = self.take_machine(wait)?;
         let head = workdir.resolve(branch.or(repo.first_branch()))?;
         workdir.fetch(&head.sha)?;
-        let history = workdir.git().cmd(["rev-list", "--first-parent", &head.sha, "--"]).text()?;
-        let shas: Vec<&str> = history.lines().collect();
+        let ancestry = workdir.git().cmd(["rev-list", "--first-parent", &head.sha, "--"]).text()?;
+        let shas: Vec<&str> = ancestry.lines().collect();
         let attempts = project.records.results().attempts(shas.iter().copied())?;
-        let mut line =
-            Line(shas.iter().map(|sha| attempts[sha].first().map(|row| row.state)).collect());
+        // An error that a poll would try again is tried again here, since polls take only heads.
+        let is_final = |rows: &&Vec<Row>| history::next_try(&project.records, rows) == Retry::Never;
+        let known =
+            |sha: &&str| Some(&attempts[sha]).filter(is_final)?.first().map(|row| row.state);
+        let mut line = Line(shas.iter().map(known).collect());
 
         if !line.0.contains(&Some(State::Success)) {
             bail!(Problem::failed(

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::checkout::{self, Baseline, Workdir};
+use super::project::FOR_VERDICT;
 use super::recorder::Recorder;
 use super::reuse::{ReuseMode, TreeReuse};
 use super::{Engine, Project, missing_requirements};
@@ -38,7 +39,7 @@ impl Engine<'_> {
         reuse: ReuseMode,
     ) -> Result<Run> {
         let records = &project.records;
-        checkout::restore(records).context("could not repair the workdir")?;
+        checkout::repair(records).context("could not repair the workdir")?;
         let baseline = workdir.inspect()?;
         let run = Run {
             attempt: records.results().attempts_of(&subject.sha)?.len() + 1,
@@ -71,7 +72,7 @@ impl Engine<'_> {
         attempt.finish(halt)
     }
 
-    fn destination(&self, project: &Project<'_>, run: &Run) -> Option<Destination> {
+    pub(super) fn destination(&self, project: &Project<'_>, run: &Run) -> Option<Destination> {
         let page = Run::page(&run.repo, run.id);
         Some(Destination {
             slug: project.slug.clone().filter(|_| run.posts)?,
@@ -80,7 +81,7 @@ impl Engine<'_> {
                 .map_or(&*self.config.context.0, |repo| self.config.context_of(repo))
                 .to_owned(),
             step_statuses: project.repo.is_some_and(|repo| repo.step_statuses),
-            target_url: self.config.site.as_ref().map(|site| site.url.join(&page)),
+            target_url: self.config.site_of(&run.repo).map(|site| site.url.join(&page)),
         })
     }
 }
@@ -94,7 +95,7 @@ impl Attempt<'_> {
             return Ok(());
         }
         let sha = self.recorder.run().subject.sha.clone();
-        let commit = self.workdir.fetch(&sha).map_err(checkout_failed)?;
+        let commit = self.workdir.fetch(&sha).map_err(|error| self.checkout_failed(&error))?;
         self.recorder.run_mut().subject.title = commit.title;
 
         let launcher = Launcher::new(
@@ -109,15 +110,32 @@ impl Attempt<'_> {
             self.recorder.run_mut().steps = steps;
             return Ok(());
         }
-        self.workdir.check_out(&sha, baseline, self.recorder.folder()).map_err(checkout_failed)?;
+        self.workdir
+            .check_out(&sha, baseline, self.recorder.folder())
+            .map_err(|error| self.checkout_failed(&error))?;
         self.run_steps(&launcher).map_err(|error| {
             ("local-ci", interrupt::pending().unwrap_or_else(|| exec::machine_fault(&error)))
         })
     }
 
+    fn checkout_failed(&self, error: &anyhow::Error) -> Halt {
+        let outcome = match (interrupt::pending(), exec::machine_fault(error)) {
+            (Some(outcome), _) | (_, outcome @ Outcome::Fault { fault: Fault::DiskFull, .. }) => {
+                outcome
+            }
+            _ => {
+                let discarded = self.workdir.discard_if_corrupt(error, self.recorder.folder());
+                self.engine.or_warn("could not examine the clone", discarded);
+                Outcome::Fault { fault: Fault::Checkout, cause: error::explain(error) }
+            }
+        };
+        ("checkout", outcome)
+    }
+
     fn run_steps(&mut self, launcher: &Launcher) -> Result<()> {
         let root = fs_err::canonicalize(self.workdir.path())?;
-        let steps = self.project.plan(&root, Some(&|command| launcher.cmd(command)))?;
+        let steps =
+            self.project.plan(&root, FOR_VERDICT, Some(&|command| launcher.cmd(command)))?;
         self.recorder.plan(&steps)?;
         if self.entry.destination.as_ref().is_some_and(|destination| destination.step_statuses) {
             // Recovery must know of each pending status before GitHub does.
@@ -127,6 +145,7 @@ impl Attempt<'_> {
                 destination.pending_steps(&self.entry.run)
             });
         }
+        self.recorder.forbid_edits(self.workdir.git().clone());
         self.recorder.execute(&steps, launcher, self.project.limits(), self.reuse)
     }
 
@@ -147,13 +166,4 @@ impl Attempt<'_> {
         }
         Ok(run)
     }
-}
-
-#[allow(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
-fn checkout_failed(error: anyhow::Error) -> Halt {
-    let outcome = match exec::machine_fault(&error) {
-        full @ Outcome::Fault { fault: Fault::DiskFull, .. } => full,
-        _ => Outcome::Fault { fault: Fault::Checkout, cause: error::explain(&error) },
-    };
-    ("checkout", interrupt::pending().unwrap_or(outcome))
 }

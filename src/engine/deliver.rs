@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Engine;
 use crate::github::{Rejection, Trouble};
-use crate::model::{Destination, Status};
+use crate::model::{Destination, Run, State, Status};
 use crate::store::journal::{Debt, Entry, Refusals};
 use crate::sys::lock::MachineLock;
 use crate::sys::{crash, interrupt, wakeup};
@@ -80,6 +80,12 @@ impl Engine<'_> {
         let _posting = journal.posting_lock()?;
         let (mut silent_hosts, mut sent) = (HashSet::new(), 0);
         for mut entry in debts()? {
+            // The mend for a refusal may have been to correct the slug.
+            if let Some((destination, repo)) =
+                entry.destination.as_mut().zip(self.config.find(&entry.run.repo))
+            {
+                destination.slug = repo.slug.clone();
+            }
             let host = entry.destination.as_ref().map(|destination| destination.slug.host.clone());
             let is_due = is_urged(&entry) || entry.debt.as_ref().is_some_and(is_due);
             if !self.posts
@@ -105,6 +111,26 @@ impl Engine<'_> {
             delivery.left += 1;
         }
         Ok(delivery)
+    }
+
+    /// After a red run that is not to be posted, an older green must not go out either. Its pending
+    /// status still has to end.
+    pub(super) fn withdraw_green(&self, red: &Run) -> Result<()> {
+        let journal = self.store.journal();
+        let _posting = journal.posting_lock()?;
+        let is_same_commit =
+            |older: &Entry| older.run.repo == red.repo && older.run.subject.sha == red.subject.sha;
+        for mut older in journal.entries()?.0.into_iter().filter(is_same_commit) {
+            let Some(debt) = &mut older.debt else { continue };
+            for status in
+                debt.statuses.iter_mut().filter(|status| status.state == Some(State::Success))
+            {
+                (status.state, status.description) =
+                    (Some(State::Error), "superseded by a later check".to_owned());
+            }
+            journal.save(&older)?;
+        }
+        Ok(())
     }
 
     /// Takes out of older debts what `statuses` are about to replace.

@@ -12,6 +12,7 @@ use crate::git::Checkout;
 use crate::git::snapshot::Camera;
 use crate::model::Step;
 use crate::store::RunFolder;
+use crate::sys::interrupt;
 
 /// The changes in one repository, or in one folder outside git.
 #[derive(Debug, Clone, Serialize)]
@@ -26,44 +27,54 @@ pub struct Fixes {
 pub(super) struct FixTracker {
     folder: RunFolder,
     watched: Vec<(Camera, Fixes)>,
-    /// Which of `watched` the running fixer works in, and its tree before. Fixers run alone.
-    before: Option<(usize, String)>,
+    /// Those of `watched` that the running fixer may change, each with its tree. Fixers run alone.
+    before: Vec<(usize, String)>,
 }
 
 impl FixTracker {
     pub fn new(folder: RunFolder) -> Self {
-        Self { folder, watched: Vec::new(), before: None }
+        Self { folder, watched: Vec::new(), before: Vec::new() }
     }
 
     pub fn before(&mut self, step: &Step) -> Result<()> {
-        let top = Checkout::top_above(&step.project).unwrap_or(&step.project);
-        let place = self
-            .watched
-            .iter()
-            .position(|(_, fixes)| fixes.top == top)
-            .unwrap_or(self.watched.len());
-        if place == self.watched.len() {
-            let patch = self.folder.path().join(format!("fixes-{}.patch", place + 1));
-            let fixes = Fixes { top: top.to_owned(), files: BTreeMap::new(), patch };
-            self.watched.push((Camera::new(top, self.folder.path())?, fixes));
+        let mut tops = vec![Checkout::top_above(&step.project).unwrap_or(&step.project).to_owned()];
+        while let Some(top) = tops.pop() {
+            let place = self
+                .watched
+                .iter()
+                .position(|(_, fixes)| fixes.top == top)
+                .unwrap_or(self.watched.len());
+            if place == self.watched.len() {
+                let patch = self.folder.path().join(format!("fixes-{}.patch", place + 1));
+                let camera = Camera::new(&top, self.folder.path())?;
+                self.watched.push((camera, Fixes { top, files: BTreeMap::new(), patch }));
+            }
+            let (camera, _) = &self.watched[place];
+            self.before.push((place, camera.tree()?));
+            tops.extend(
+                camera
+                    .nested_repositories()?
+                    .into_iter()
+                    .filter(|nested| nested.starts_with(&step.project)),
+            );
         }
-        self.before = Some((place, self.watched[place].0.tree()?));
         Ok(())
     }
 
     /// Does nothing unless a fixer was running.
     pub fn after(&mut self) -> Result<()> {
-        let Some((place, before)) = self.before.take() else { return Ok(()) };
-        // An interrupted fixer has changed files too.
-        let _clean_up = crate::sys::interrupt::clean_up();
-        let (camera, fixes) = &mut self.watched[place];
-        let after = camera.tree()?;
-        if after != before {
-            let mut patch = fs::File::options().create(true).append(true).open(&fixes.patch)?;
-            patch.write_all(&camera.patch(&before, &after)?)?;
-            for (path, added, removed) in camera.line_counts(&before, &after)? {
-                let counts = fixes.files.entry(path).or_default();
-                *counts = (counts.0 + added, counts.1 + removed);
+        for (place, before) in std::mem::take(&mut self.before) {
+            // An interrupted fixer has changed files too.
+            let _clean_up = interrupt::clean_up();
+            let (camera, fixes) = &mut self.watched[place];
+            let after = camera.tree()?;
+            if after != before {
+                let mut patch = fs::File::options().create(true).append(true).open(&fixes.patch)?;
+                patch.write_all(&camera.patch(&before, &after)?)?;
+                for (path, added, removed) in camera.line_counts(&before, &after)? {
+                    let counts = fixes.files.entry(path).or_default();
+                    *counts = (counts.0 + added, counts.1 + removed);
+                }
             }
         }
         Ok(())

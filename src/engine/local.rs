@@ -85,10 +85,12 @@ impl Engine<'_> {
         let known = |outcome: &Outcome| {
             Step::new("requires".to_owned(), None, here.top.clone(), Action::Known(outcome.clone()))
         };
+        // What is installed in the user's own folder is theirs, so it is not wiped and made again.
+        let options_of_plan = plan::Options { no_fix: true, ..plan::Options::default() };
         let job = Job {
             policy: Policy::Commit,
             plan: &|launch| match missing.as_slice() {
-                [] => here.project.plan(&here.top, Some(launch)),
+                [] => here.project.plan(&here.top, options_of_plan, Some(launch)),
                 missing => Ok(missing.iter().map(known).collect()),
             },
             scanned: std::slice::from_ref(&here.top),
@@ -110,7 +112,10 @@ impl Engine<'_> {
                 job.policy,
             )
         };
-        let launcher = Launcher::new(&self.store, &run, repo, Token::new()?);
+        let mut launcher = Launcher::new(&self.store, &run, repo, Token::new()?);
+        if !run.single_command {
+            launcher.refuse_reentry(&job.scanned[0])?;
+        }
         let steps = (job.plan)(&|command| launcher.cmd(command))?;
         // The marker names HEAD as it was before anything ran.
         let checkouts =
@@ -133,10 +138,7 @@ impl Engine<'_> {
         run.verdict = (job.policy == Policy::Commit).then(|| Verdict::of(&run));
         self.or_warn("could not record the run", recorder.folder().save(&run, Durability::Cached));
         for checkout in checkouts.values() {
-            self.or_warn(
-                "could not write the marker",
-                mark(checkout, &run, &steps, job.is_narrowed),
-            );
+            self.or_warn("could not write the marker", mark(checkout, &run, &steps, job));
         }
         self.listener.hear(Event::Recorded(&run));
         Ok(Checked { run, fixes: recorder.take_fixes() })
@@ -166,7 +168,7 @@ fn checkouts_of<'a>(
 }
 
 /// Only the steps inside a repository speak for it. A run that left some out can only say worse.
-fn mark(checkout: &Checkout, run: &Run, steps: &[Step], is_narrowed: bool) -> Result<()> {
+fn mark(checkout: &Checkout, run: &Run, steps: &[Step], job: &Job<'_>) -> Result<()> {
     let is_inside = |index: usize| {
         steps
             .get(index)
@@ -182,7 +184,8 @@ fn mark(checkout: &Checkout, run: &Run, steps: &[Step], is_narrowed: bool) -> Re
         .filter(|(index, _)| is_inside(*index))
         .map(|(_, record)| record);
     let result = run.policy.summarise(own.filter(has_spoken));
-    if is_narrowed || run.was_cut_short() {
+    let saw_only_a_part = result == Summary::None && !job.scanned.contains(&checkout.top);
+    if job.is_narrowed || saw_only_a_part || run.was_cut_short() {
         // A garbled marker blocks a push, as FAIL does.
         let before = Marker::read(&checkout.git_dir)
             .map_or(Summary::Fail, |marker| marker.map_or(Summary::None, |marker| marker.result));

@@ -6,6 +6,7 @@ pub mod bisect;
 pub mod checkout;
 mod commit;
 mod deliver;
+mod edits;
 pub mod fixes;
 mod history;
 pub mod local;

@@ -15,6 +15,15 @@ use crate::plan;
 use crate::store::{RepoStore, Store};
 use crate::sys::parallel;
 
+pub(super) const FOR_VERDICT: plan::Options = plan::Options {
+    for_verdict: true,
+    no_fix: true,
+    no_build: false,
+    fresh_deps: false,
+    with_behat: false,
+    with_shellcheck: false,
+};
+
 pub struct Project<'a> {
     pub records: RepoStore,
     /// Its entry in the config, if it has one.
@@ -56,7 +65,7 @@ impl<'a> Project<'a> {
     /// The steps for the files that the workdir holds now, found without running any of them.
     pub fn preview(&self, workdir: &Workdir) -> Result<Vec<Step>> {
         match workdir.path().canonicalize() {
-            Ok(root) => self.plan(&root, None),
+            Ok(root) => self.plan(&root, FOR_VERDICT, None),
             Err(_) => Ok(self
                 .check()
                 .map(|check| plan::single_command(check, workdir.path()))
@@ -64,9 +73,13 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// The steps that decide a verdict on the files in `root`.
-    pub fn plan(&self, root: &Path, launch: Option<plan::Launch<'_>>) -> Result<Vec<Step>> {
-        let options = plan::Options { for_verdict: true, ..plan::Options::default() };
+    /// The config's `check`, or else the steps of the files in `root`.
+    pub(super) fn plan(
+        &self,
+        root: &Path,
+        options: plan::Options,
+        launch: Option<plan::Launch<'_>>,
+    ) -> Result<Vec<Step>> {
         match self.check() {
             Some(check) => Ok(plan::single_command(check, root)),
             None => plan::discover(&plan::Request { root, dirs: &[], options, launch }),

@@ -18,7 +18,14 @@ impl Engine<'_> {
         for repo in self.store.repos()? {
             let own: Vec<&Bulk> = bulks.iter().filter(|bulk| bulk.repo == repo.name).collect();
             if !own.is_empty() {
-                repo.prune(own.iter().copied())?;
+                // A folder that we may not remove, such as a container's, must not shield the rest.
+                for bulk in &own {
+                    self.or_warn(
+                        &format!("could not prune run {} of {}", bulk.run, repo.name),
+                        repo.prune(bulk),
+                    );
+                }
+                repo.forget_pruned()?;
                 let runs: Vec<RunId> = own.iter().map(|bulk| bulk.run).collect();
                 self.listener.hear(Event::Pruned(&repo.name, &runs));
             }

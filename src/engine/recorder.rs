@@ -6,11 +6,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Engine;
+use super::edits::EditWatch;
 use super::fixes::{FixTracker, Fixes};
 use super::reuse::{ReuseMode, StepReuse};
 use crate::exec::{Admission, Ending, Execution, Launcher, Limits, Witness};
+use crate::git::Git;
 use crate::model::{Event, Kind, Run, Step, StepRecord};
 use crate::store::{OpenRun, RepoStore, RunFolder};
+use crate::sys::interrupt;
 
 pub struct Recorder<'a> {
     engine: &'a Engine<'a>,
@@ -18,19 +21,22 @@ pub struct Recorder<'a> {
     open: OpenRun,
     clock: Instant,
     fixes: FixTracker,
+    edits: Option<EditWatch>,
 }
 
 struct Following<'r, 'a> {
     recorder: &'r mut Recorder<'a>,
     steps: &'r [Step],
     reuse: StepReuse<'r>,
+    /// The step that runs last and alone, if one does.
+    last: Option<usize>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn open(engine: &'a Engine<'a>, records: &'a RepoStore, run: Run) -> Result<Self> {
         let open = records.open_run(run)?;
         let fixes = FixTracker::new(open.folder.clone());
-        Ok(Self { engine, records, open, clock: Instant::now(), fixes })
+        Ok(Self { engine, records, open, clock: Instant::now(), fixes, edits: None })
     }
 
     pub fn run(&self) -> &Run {
@@ -50,6 +56,11 @@ impl<'a> Recorder<'a> {
         self.open.note_run()
     }
 
+    /// For a commit's workdir, where an edit by one step must not help another.
+    pub fn forbid_edits(&mut self, workdir: Git) {
+        self.edits = Some(EditWatch::new(workdir));
+    }
+
     pub fn execute(
         &mut self,
         steps: &[Step],
@@ -62,7 +73,9 @@ impl<'a> Recorder<'a> {
         let reuse = StepReuse::new(engine, records, self.run(), steps, launcher, mode);
         let execution =
             Execution { steps, estimates: &estimates, folder: &folder, launcher, limits };
-        execution.run(&mut Following { recorder: self, steps, reuse })
+        let last = steps.iter().rposition(|step| step.command().is_some());
+        let last = last.filter(|&index| limits.overlap.runs_alone(&steps[index]));
+        execution.run(&mut Following { recorder: self, steps, reuse, last })
     }
 
     pub fn stop_the_clock(&mut self) {
@@ -102,7 +115,7 @@ impl Witness for Following<'_, '_> {
     }
 
     fn started(&mut self, index: usize) -> Result<()> {
-        let Recorder { engine, records, open, clock, fixes } = self.recorder;
+        let Recorder { engine, records, open, clock, fixes, .. } = self.recorder;
         let step = &self.steps[index];
         if step.kind == Some(Kind::Fix) {
             engine.or_warn("cannot tell what the fixer changes", fixes.before(step));
@@ -119,16 +132,22 @@ impl Witness for Following<'_, '_> {
         Ok(())
     }
 
-    fn output(&mut self, index: usize, bytes: &[u8]) {
-        self.recorder.engine.listener.hear(Event::Output(index, bytes));
+    fn output(&mut self, bytes: &[u8]) {
+        self.recorder.engine.listener.hear(Event::Output(bytes));
     }
 
-    fn ended(&mut self, index: usize, ending: Ending) -> Result<()> {
-        let Recorder { engine, open, clock, fixes, .. } = self.recorder;
+    fn ended(&mut self, index: usize, mut ending: Ending) -> Result<()> {
+        let Recorder { engine, open, clock, fixes, edits, .. } = self.recorder;
         let (record, now) = (&mut open.run.steps[index], clock.elapsed());
         if record.started {
             record.duration = now.saturating_sub(record.offset);
             engine.or_warn("cannot tell what the fixer changed", fixes.after());
+            if let Some(edits) = edits.as_mut().filter(|_| interrupt::pending().is_none())
+                && let Some(failure) = edits.judge(&self.steps[index], self.last == Some(index))?
+                && ending.outcome.is_clear()
+            {
+                ending.outcome = failure;
+            }
             self.reuse.ran(index, &ending);
         } else {
             record.offset = now;

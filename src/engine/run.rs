@@ -78,7 +78,12 @@ impl Engine<'_> {
                 "origin is not on GitHub, so the verdict is recorded and nothing was posted",
             );
         }
-        if !run.was_cut_short() {
+        // What is known of HEAD matters more to a push than a verdict on some other commit.
+        let is_of_head = |sha: &String| checkout.head.as_ref() == Some(sha);
+        let earlier = Marker::read(&checkout.git_dir).ok().flatten();
+        let is_outranked =
+            !is_of_head(&run.subject.sha) && earlier.is_some_and(|marker| is_of_head(&marker.sha));
+        if !run.was_cut_short() && !is_outranked {
             let marker = Marker::now(&run.subject.sha, run.policy.summarise(&run.steps));
             self.or_warn("could not write the marker", marker.write(&checkout.git_dir));
         }

@@ -49,16 +49,18 @@ pub fn repo(config: &Config, name: Option<&str>) -> Result<RepoStore> {
 }
 
 /// The repo's latest run, or its latest of `reference`: a branch, or a sha or its start.
-pub fn latest(records: &RepoStore, reference: Option<&str>) -> Result<Selected> {
+pub fn latest(store: &Store, records: &RepoStore, reference: Option<&str>) -> Result<Selected> {
     let row = match reference {
-        Some(name) => {
-            records.results().find(name, |row| is_meant(name, &row.sha, &row.reference))?
-        }
+        Some(name) => store.verdict_of_ref(records, name, records.health().watched.get(name))?,
         None => records.results().latest(1)?.pop(),
     };
     let newer_than = row.as_ref().and_then(Row::run).unwrap_or(0);
     for folder in records.runs().take(RECENT_RUNS).take_while(|folder| folder.id > newer_than) {
-        let is_wanted = |run: &Run| reference.is_none_or(|name| is_run_of(name, run));
+        // A run that gave a verdict has a row, and the rows have been searched.
+        let is_news =
+            |run: &Run| run.verdict.is_none() || run.subject.working_dir || run.was_cut_short();
+        let is_wanted =
+            |run: &Run| reference.is_none_or(|name| is_run_of(name, run) && is_news(run));
         if let Some(run) = folder.load().ok().flatten().filter(is_wanted) {
             return Ok(Selected::Run(folder, Box::new(run)));
         }
@@ -91,7 +93,7 @@ pub fn running(store: &Store, repo: Option<&RepoStore>) -> Result<Vec<(RunFolder
 }
 
 pub fn is_run_of(name: &str, run: &Run) -> bool {
-    is_meant(name, &run.subject.sha, &run.subject.reference)
+    git::is_name_of(name, &run.subject.sha, &run.subject.reference)
 }
 
 /// The indexes of the steps that `name` stands for; with no name, of all.
@@ -108,8 +110,4 @@ pub fn steps(run: &Run, name: Option<&str>) -> Result<Vec<usize>> {
         ));
     }
     Ok(named)
-}
-
-fn is_meant(name: &str, sha: &str, reference: &str) -> bool {
-    name == reference || (git::is_sha_prefix(name) && sha.starts_with(name))
 }

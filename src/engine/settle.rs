@@ -1,29 +1,31 @@
 //! The last four writes of a commit run. Recovery after a crash makes them through the same code.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use fs_err as fs;
 
-use super::{Engine, checkout, history};
-use crate::model::{Destination, Event, Outcome, Retry, Run, Status, Verdict};
-use crate::store::journal::{Entry, Unreadable};
+use super::{Engine, Project, checkout, history};
+use crate::model::{Destination, Event, Outcome, Retry, Run, Standing, Status, Verdict};
+use crate::store::journal::{Entry, Journal, Unreadable};
 use crate::store::results::Row;
 use crate::store::{RepoStore, versioned};
 use crate::sys::files::Durability;
 use crate::sys::lock::MachineLock;
 use crate::sys::processes::Family;
-use crate::sys::{Part, crash, interrupt};
+use crate::sys::{Part, Token, crash, interrupt};
 use crate::{error, exec, text};
 
 impl Engine<'_> {
     /// Settles every run whose process died. Says whether the journal is now in order.
     pub(super) fn recover(&self, _machine: &MachineLock) -> Result<bool> {
-        let (entries, unreadable) = self.store.journal().entries()?;
+        let (mut entries, unreadable) = self.store.journal().entries()?;
         let mut is_in_order = unreadable.is_empty();
         for Unreadable { path, error } in unreadable {
             self.warn(&error::explain(&error));
-            // Its commit has no verdict, so a poll checks it again and its status does finish.
             if !versioned::is_newer(&error) {
                 fs::rename(&path, path.with_extension("damaged"))?;
+                entries.extend(self.entry_from_records(&path));
             }
         }
         for mut entry in entries.into_iter().filter(|entry| entry.debt.is_none()) {
@@ -32,6 +34,16 @@ impl Engine<'_> {
             is_in_order &= self.or_warn(&what, self.recover_run(&mut entry)).is_some();
         }
         Ok(is_in_order)
+    }
+
+    /// What a damaged entry must have held, from the run that its name points to.
+    fn entry_from_records(&self, path: &Path) -> Option<Entry> {
+        let (name, id) = Journal::run_named_by(path)?;
+        let (records, repo) = (self.store.repo(name), self.config.find(name));
+        let run = records.run(id).load().ok()??;
+        let slug = repo.map(|repo| repo.slug.clone()).or_else(|| records.identity()?.parse().ok());
+        let destination = self.destination(&Project { records, repo, slug }, &run);
+        Some(Entry { run, token: Token::new().ok()?, destination, debt: None })
     }
 
     fn recover_run(&self, entry: &mut Entry) -> Result<()> {
@@ -50,7 +62,7 @@ impl Engine<'_> {
                     entry.run.subject.short()
                 ));
                 Family::marked(&entry.token, Part::Steps).stop();
-                self.or_warn("could not repair the workdir", checkout::restore(&records));
+                self.or_warn("could not repair the workdir", checkout::repair(&records));
                 // After a power cut the journal may know more than the progress file.
                 let progress = folder.load_progress().ok().flatten();
                 let progress = progress.filter(|run| run.steps.len() >= entry.run.steps.len());
@@ -94,6 +106,12 @@ impl Engine<'_> {
                 run.subject.short(),
                 row.state
             ));
+        }
+        if matches!(holder, Holder::Own)
+            && entry.destination.is_none()
+            && run.standing() != Standing::Success
+        {
+            self.withdraw_green(&run)?;
         }
         self.post_verdict(entry, statuses)?;
         Ok(run)
@@ -156,7 +174,7 @@ impl Engine<'_> {
         rerun: &Run,
     ) -> Vec<Status> {
         let earlier = records.run_of(row).ok().flatten();
-        let target_url = self.config.site.as_ref().zip(earlier.as_ref());
+        let target_url = self.config.site_of(&rerun.repo).zip(earlier.as_ref());
         let target_url = target_url.map(|(site, run)| site.url.join(&Run::page(&run.repo, run.id)));
         let earlier = earlier.unwrap_or_else(|| {
             let summary = format!("{} in {}", row.state, text::duration(row.duration));

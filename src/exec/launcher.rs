@@ -1,16 +1,17 @@
 //! The environment and wrapper that the project's own code runs under.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use fs_err as fs;
 
 use crate::config::Repo;
-use crate::github;
+use crate::error::Problem;
 use crate::model::{Command, Policy, Run};
 use crate::store::{RepoStore, RunFolder, Store, artifacts};
 use crate::sys::{Cmd, Part, Token};
+use crate::{github, text};
 
 pub struct Launcher {
     token: Token,
@@ -51,6 +52,23 @@ impl Launcher {
             declared: repo.map(|repo| repo.env.0.clone()).unwrap_or_default(),
             facts,
         }
+    }
+
+    /// A step that starts `local-ci check` in the folder being checked would do so for ever.
+    pub fn refuse_reentry(&mut self, root: &Path) -> Result<()> {
+        const VARIABLE: &str = "LOCAL_CI_CHECKING";
+        let (outer, own) = (
+            std::env::var(VARIABLE).unwrap_or_default(),
+            text::digest([root.as_os_str().as_encoded_bytes()]),
+        );
+        if outer.contains(&own) {
+            bail!(Problem::refused(
+                format!("a step has started local-ci on {} again", root.display()),
+                "have that script run the tools themselves",
+            ));
+        }
+        self.facts.push((VARIABLE, outer + &own));
+        Ok(())
     }
 
     pub fn token(&self) -> &Token {

@@ -8,6 +8,7 @@ use fs_err as fs;
 use super::judge;
 use crate::model::Outcome;
 use crate::store::{RunFolder, artifacts};
+use crate::sys::files;
 
 const MAX_BYTES: u64 = 1 << 30;
 
@@ -31,6 +32,18 @@ impl Log {
         let file = fs::File::options().create_new(true).append(true).open(&path)?;
         fs::hard_link(path, output.join(artifacts::COMBINED_LOG))?;
         Ok(Self { file, bytes: 0, is_mid_line: false, trouble: None })
+    }
+
+    /// For a note on a step that has ended.
+    pub fn reopen(folder: &RunFolder, index: usize) -> Result<Self> {
+        let path = folder.step_log(index);
+        let is_mid_line = files::ends_mid_line(&path)?;
+        Ok(Self {
+            file: fs::File::options().append(true).open(path)?,
+            bytes: 0,
+            is_mid_line,
+            trouble: None,
+        })
     }
 
     /// How much the step has printed.

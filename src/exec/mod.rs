@@ -2,6 +2,7 @@
 
 mod judge;
 mod launcher;
+mod leftovers;
 mod log;
 pub mod schedule;
 mod supervise;
@@ -10,9 +11,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use self::leftovers::Leftovers;
 use self::log::Log;
 use self::schedule::{Overlap, Schedule};
-use self::supervise::{Finished, Supervised};
+use self::supervise::Supervised;
 use crate::model::{Action, Artifact, Outcome, Step};
 use crate::store::RunFolder;
 use crate::sys::processes::Family;
@@ -58,7 +60,7 @@ pub trait Witness {
     fn admit(&mut self, index: usize) -> Admission;
     /// The step has its log, and its command starts next.
     fn started(&mut self, index: usize) -> Result<()>;
-    fn output(&mut self, index: usize, bytes: &[u8]);
+    fn output(&mut self, bytes: &[u8]);
     fn ended(&mut self, index: usize, ending: Ending) -> Result<()>;
 }
 
@@ -78,8 +80,7 @@ struct Executor<'a> {
     wakeup: Wakeup,
     deadline: Option<(Instant, Duration)>,
     running: Vec<Supervised<'a>>,
-    /// Ended steps that left a process or an open pipe behind.
-    lingering: Vec<Finished>,
+    leftovers: Leftovers,
     /// Why no more steps start, once that is so.
     halt: Option<Halt>,
     buffer: Vec<u8>,
@@ -102,7 +103,7 @@ impl Execution<'_> {
             wakeup: Wakeup::new()?,
             deadline: supervise::deadline_after(self.limits.timeout),
             running: Vec::new(),
-            lingering: Vec::new(),
+            leftovers: Leftovers::default(),
             halt: None,
             buffer: vec![0; 128 << 10],
         };
@@ -111,7 +112,7 @@ impl Execution<'_> {
             let all = Family::marked(self.launcher.token(), Part::Steps);
             executor.running.iter().map(Supervised::session).fold(all, Family::and_session).stop();
         }
-        supervise::clear_up(executor.lingering, &mut executor.buffer);
+        executor.leftovers.clear_up(self, &mut executor.buffer);
         result
     }
 }
@@ -126,7 +127,7 @@ impl Executor<'_> {
             let deadlines = self.running.iter().filter_map(Supervised::deadline);
             let whole = self.deadline.filter(|_| self.halt.is_none()).map(|(at, _)| at);
             let pipes = self.running.iter().filter_map(Supervised::pipe);
-            let pipes = pipes.chain(self.lingering.iter().filter_map(Finished::pipe));
+            let pipes = pipes.chain(self.leftovers.pipes());
             self.wakeup.wait(pipes, deadlines.chain(whole).min())?;
             self.tend_running()?;
         }
@@ -190,17 +191,15 @@ impl Executor<'_> {
     }
 
     fn tend_running(&mut self) -> Result<()> {
-        for finished in &mut self.lingering {
-            finished.drain(&mut self.buffer);
-        }
+        self.leftovers.drain(&mut self.buffer);
         let mut place = 0;
         while let Some(step) = self.running.get_mut(place) {
             let index = step.index;
-            let mut echo = |bytes: &[u8]| self.witness.output(index, bytes);
+            let mut echo = |bytes: &[u8]| self.witness.output(bytes);
             match step.tend(&mut self.buffer, &self.wakeup, &mut echo)? {
                 None => place += 1,
                 Some(ending) => {
-                    self.lingering.extend(self.running.remove(place).into_lingering());
+                    self.running.remove(place).leave(&mut self.leftovers);
                     self.end(index, ending)?;
                 }
             }

@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
 
+use super::leftovers::Leftovers;
 use super::log::Log;
 use super::{Ending, Execution, judge};
 use crate::model::{Command, Outcome, Reading};
-use crate::sys::processes::{Family, GRACE};
+use crate::sys::processes::Family;
 use crate::sys::session::{Outlet, Session};
 use crate::sys::wakeup::Wakeup;
 use crate::sys::{Part, interrupt};
-use crate::text;
 
 pub struct Supervised<'a> {
     pub index: usize,
@@ -34,13 +34,6 @@ struct Stopping {
     outcome: Outcome,
     /// Says, once all are gone, whether any had to be killed.
     report: Receiver<bool>,
-}
-
-/// An ended step whose background processes may still write to its log.
-pub struct Finished {
-    group: Option<Pid>,
-    outlet: Outlet,
-    log: Log,
 }
 
 pub fn deadline_after(limit: Option<Duration>) -> Option<(Instant, Duration)> {
@@ -155,10 +148,8 @@ impl<'a> Supervised<'a> {
         Ok(())
     }
 
-    pub fn into_lingering(self) -> Option<Finished> {
-        let group = self.session.group_has_members().then(|| self.session.id());
-        let finished = Finished { group, outlet: self.outlet, log: self.log };
-        (group.is_some() || finished.pipe().is_some()).then_some(finished)
+    pub fn leave(self, leftovers: &mut Leftovers) {
+        leftovers.add(self.index, &self.session, self.outlet, self.log);
     }
 
     fn stopped(&self) -> Option<(Outcome, bool)> {
@@ -171,6 +162,10 @@ impl<'a> Supervised<'a> {
 
     /// `None` if a second command has started in the first one's place.
     fn after_exit(&mut self, status: ExitStatus) -> Result<Option<Outcome>> {
+        // At shutdown the step gets the same signal, and however it then exits proves nothing.
+        if let Some(outcome) = interrupt::pending() {
+            return Ok(Some(outcome));
+        }
         let outcome = judge::of_exit(status, &self.command.reading, self.log.bytes());
         match (&outcome, self.on_appeal, &self.command.reading) {
             (Outcome::Passed, Some(note), _) => Ok(Some(Outcome::Note { text: note.to_owned() })),
@@ -180,10 +175,6 @@ impl<'a> Supervised<'a> {
                 self.on_appeal = Some(note);
                 let started = spawn(self.plan, self.index, &lenient)?;
                 Ok(started.map(|process| (self.session, self.outlet) = process).err())
-            }
-            // At shutdown, or when a service manager stops us, the step gets the same signal.
-            (Outcome::Exited { .. } | Outcome::Signalled { .. }, ..) => {
-                Ok(Some(interrupt::pending().unwrap_or(outcome)))
             }
             _ => Ok(Some(outcome)),
         }
@@ -199,39 +190,4 @@ fn spawn(
     let (outlet, writer) = Outlet::new()?;
     let failed = |error| judge::of_failed_start(&error, plan.launcher.program(command), command);
     Ok(cmd.start(writer).map(|session| (session, outlet)).map_err(failed))
-}
-
-impl Finished {
-    pub fn pipe(&self) -> Option<BorrowedFd<'_>> {
-        self.outlet.fd()
-    }
-
-    pub fn drain(&mut self, buffer: &mut [u8]) {
-        // The step has its outcome, and nothing that its leftovers do can change it.
-        let _ = self.outlet.drain(buffer, |bytes| self.log.write(bytes));
-    }
-}
-
-/// Stops what the steps left in their process groups. What has detached is meant to stay.
-pub fn clear_up(mut finished: Vec<Finished>, buffer: &mut [u8]) {
-    // `setsid service &` may not have left the group yet when its shell exits.
-    const TIME_TO_DETACH: Duration = Duration::from_millis(250);
-    let mut leftovers = Family::left_in(finished.iter().filter_map(|step| step.group));
-    leftovers.allow(TIME_TO_DETACH);
-    let (stopped, was_killed) = leftovers.stop();
-    for mut step in finished.drain(..) {
-        step.drain(buffer);
-        for member in stopped.iter().filter(|member| member.group == step.group) {
-            step.log.note(&format!(
-                "stopped {} (pid {}), which was left running",
-                member.name, member.pid
-            ));
-        }
-        if was_killed && step.group.is_some() {
-            step.log.note(&format!("what outlived TERM by {} was killed", text::duration(GRACE)));
-        }
-        if let Err(error) = step.outlet.leave_to_daemon() {
-            step.log.note(&format!("a detached process loses its output: {error}"));
-        }
-    }
 }

@@ -142,6 +142,22 @@ impl Git {
     }
 }
 
+/// An http(s) URL less any user and password, which a check could read in the clone's config.
+pub fn without_credentials(url: &str) -> String {
+    match url.split_once("://") {
+        Some((scheme @ ("http" | "https"), rest)) => {
+            let at = rest.split('/').next().and_then(|authority| authority.rfind('@'));
+            format!("{scheme}://{}", &rest[at.map_or(0, |at| at + 1)..])
+        }
+        _ => url.to_owned(),
+    }
+}
+
+/// Whether a user who types `name` means this commit, which was checked under `reference`.
+pub fn is_name_of(name: &str, sha: &str, reference: &str) -> bool {
+    name == reference || (is_sha_prefix(name) && sha.starts_with(name))
+}
+
 pub fn is_full_sha(word: &str) -> bool {
     word.len() == 40 && is_sha_prefix(word)
 }

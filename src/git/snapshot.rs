@@ -37,13 +37,13 @@ impl Camera {
 
     /// Every file that is not ignored, as it is now.
     pub fn files(&self) -> Result<Vec<Tracked>> {
-        self.focus()?;
+        self.git.cmd(["add", "--all"]).run()?;
         self.git.tracked()
     }
 
-    /// The id of a tree that holds those files.
+    /// The id of a tree that holds those of them that git can read.
     pub fn tree(&self) -> Result<String> {
-        self.focus()?;
+        self.git.cmd(["add", "--all", "--ignore-errors"]).output()?;
         self.git.cmd(["write-tree"]).text()
     }
 
@@ -66,8 +66,13 @@ impl Camera {
         Ok(diff.fields()?.iter().filter_map(parse).collect())
     }
 
-    fn focus(&self) -> Result<()> {
-        self.git.cmd(["add", "--all"]).run()
+    /// The repositories inside the last [`Camera::tree`], which holds only their commits.
+    pub fn nested_repositories(&self) -> Result<Vec<PathBuf>> {
+        let (top, files) = (self.git.dir(), self.git.tracked()?.into_iter());
+        Ok(files
+            .filter(|file| file.is_checked_out_submodule(top))
+            .map(|file| top.join(file.path))
+            .collect())
     }
 
     fn over_repository(top: &Path, scratch: &Path) -> Result<Git> {

@@ -30,6 +30,14 @@ impl Tracked {
     pub fn is_submodule(&self) -> bool {
         self.mode == GITLINK_MODE
     }
+
+    pub fn is_checked_out_submodule(&self, top: &Path) -> bool {
+        self.is_submodule() && top.join(&self.path).join(".git").exists()
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.mode == "120000"
+    }
 }
 
 impl Git {
@@ -52,9 +60,36 @@ impl Git {
     /// Tracked files that differ from HEAD, staged or not. Submodules are left to the caller.
     pub fn modified(&self) -> Result<Vec<PathBuf>> {
         let status =
-            self.cmd(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=no"]);
+            self.cmd(["status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=no"]);
         let rows = status.arg("--ignore-submodules=all").env("GIT_OPTIONAL_LOCKS", "0").fields()?;
-        Ok(rows.iter().map(|row| OsStr::from_bytes(&row.as_bytes()[3..]).into()).collect())
+        let (mut modified, mut doubtful) = (Vec::new(), Vec::new());
+        for row in rows.iter().map(|row| row.as_bytes()).filter(|row| !row.starts_with(b"#")) {
+            // `1 XY SUB HEAD_MODE INDEX_MODE FILE_MODE HEAD_ID INDEX_ID PATH`; a conflict has two more.
+            let columns = if row.starts_with(b"u") { 11 } else { 9 };
+            let fields: Vec<&[u8]> = row.splitn(columns, |&byte| byte == b' ').collect();
+            let path = PathBuf::from(OsStr::from_bytes(fields[fields.len() - 1]));
+            match fields[..] {
+                [b"1", b".M", _, _, was, mode, _, id, _]
+                    if was == mode && mode.starts_with(b"100") =>
+                {
+                    doubtful.push((path, id));
+                }
+                _ => modified.push(path),
+            }
+        }
+        // A file that was committed against its `.gitattributes` reads as modified however often it
+        // is checked out. If it holds the commit's very bytes, nobody has changed it.
+        for batch in doubtful.chunks(500) {
+            let hash = self
+                .cmd(["hash-object", "--no-filters", "--"])
+                .args(batch.iter().map(|(path, _)| path));
+            let ids = hash.answer()?.unwrap_or_default();
+            let mut ids = ids.lines().map(str::as_bytes);
+            modified.extend(
+                batch.iter().filter(|(_, id)| ids.next() != Some(id)).map(|(path, _)| path.clone()),
+            );
+        }
+        Ok(modified)
     }
 
     /// What is neither tracked nor ignored: the files and nested repositories, then the outermost

@@ -7,8 +7,8 @@ pub enum Event<'a> {
     /// A run has its folder and is about to begin.
     Opened(&'a Run),
     StepStarted(&'a Run, usize),
-    /// Bytes that the step with this index wrote.
-    Output(usize, &'a [u8]),
+    /// Bytes that a step wrote.
+    Output(&'a [u8]),
     StepEnded(&'a Run, usize),
     /// A run's record is final. Its verdict is posted next.
     Recorded(&'a Run),

@@ -6,6 +6,7 @@ pub mod dash;
 pub mod log;
 pub mod narrator;
 pub mod out;
+mod printer;
 pub mod status;
 mod steps;
 pub mod summary;

@@ -1,10 +1,11 @@
 //! Tells the user, and the published site, what the engine is doing.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::io::{self, IsTerminal};
 
 use super::out::{self, DIM, PLAIN, YELLOW};
-use super::steps::StepView;
+use super::printer::Printer;
+use super::steps::{Shown, StepView};
 use super::{summary, web};
 use crate::config::Config;
 use crate::error;
@@ -28,7 +29,8 @@ pub struct Narrator<'a> {
     detail: Detail,
     /// Whether stdout is kept for the command's JSON.
     is_json: bool,
-    steps: RefCell<Option<StepView>>,
+    is_streaming: Cell<bool>,
+    printer: Printer,
 }
 
 impl<'a> Narrator<'a> {
@@ -38,25 +40,33 @@ impl<'a> Narrator<'a> {
             store: Store::at(config.state()),
             detail,
             is_json,
-            steps: RefCell::new(None),
+            is_streaming: Cell::new(false),
+            printer: Printer::default(),
         }
     }
 
+    /// Call it before printing anything else, and only once the machine is free again.
+    pub fn flush(&self) {
+        self.printer.flush();
+    }
+
     fn opened(&self, run: &Run) {
-        let is_in_turn = self
-            .config
-            .find(&run.repo)
-            .is_none_or(|repo| repo.jobs.is_none_or(|jobs| jobs.get() == 1));
-        *self.steps.borrow_mut() = match self.detail {
-            Detail::Verdicts => None,
-            Detail::Run => Some(StepView::new(is_in_turn || run.single_command, false)),
-            Detail::Steps { is_verbose } => Some(StepView::new(false, is_verbose)),
-        };
-        if run.policy == Policy::Commit
-            && (self.detail == Detail::Run || io::stderr().is_terminal())
-        {
+        let (detail, is_terminal) = (self.detail, io::stderr().is_terminal());
+        let jobs = self.config.find(&run.repo).and_then(|repo| repo.jobs);
+        let is_in_turn = run.single_command || jobs.is_none_or(|jobs| jobs.get() == 1);
+        let is_streaming = detail == Detail::Run && is_terminal && is_in_turn;
+        self.is_streaming.set(is_streaming);
+        self.printer.later(move |view| {
+            *view = match detail {
+                Detail::Verdicts => StepView::Hidden,
+                Detail::Run if is_streaming => StepView::stream(),
+                Detail::Run => StepView::held(false),
+                Detail::Steps { is_verbose } => StepView::held(is_verbose),
+            };
+        });
+        if run.policy == Policy::Commit && (detail == Detail::Run || is_terminal) {
             let Run { repo, subject, .. } = run;
-            out::tell(out::paint(
+            self.tell(out::paint(
                 DIM,
                 format_args!("{repo}: checking {} ({})", subject.short(), subject.name()),
             ));
@@ -64,16 +74,13 @@ impl<'a> Narrator<'a> {
     }
 
     fn recorded(&self, run: &Run) {
-        self.steps.take();
+        self.printer.later(|view| *view = StepView::Hidden);
         if run.policy != Policy::Commit {
             return;
         }
-        if self.detail == Detail::Run
-            && !run.single_command
-            && !self.is_json
-            && !run.steps.is_empty()
-        {
-            out::say(summary::rows(run).join("\n"));
+        let mut lines = Vec::new();
+        if self.detail == Detail::Run && !run.single_command && !self.is_json {
+            lines = summary::rows(run);
         } else {
             // These have no output, and their outcome says more than a status may.
             for step in run.steps.iter().filter(|step| step.went_wrong() && !step.started) {
@@ -81,19 +88,20 @@ impl<'a> Narrator<'a> {
             }
         }
         if !self.is_json {
-            out::say(summary::verdict_line(&run.repo, &Brief::of_run(run)));
+            lines.push(summary::verdict_line(&run.repo, &Brief::of_run(run)));
+            self.printer.later(move |_| out::say(lines.join("\n")));
         }
         if self.detail == Detail::Run
             && run.standing() != Standing::Success
             && !run.subject.working_dir
         {
             let log = self.store.repo(&run.repo).run(run.id).whole_log(&run.subject.sha);
-            out::tell(out::paint(DIM, format_args!("log: {}", log.display())));
+            self.tell(out::paint(DIM, format_args!("log: {}", log.display())));
         }
     }
 
     fn publish(&self, run: &Run) {
-        if let Some(site) = self.config.site.as_ref().filter(|_| !run.subject.working_dir)
+        if let Some(site) = self.config.site_of(&run.repo).filter(|_| !run.subject.working_dir)
             && let Err(error) = web::publish(self.config, site, run)
         {
             self.warn(&format!("could not publish the site: {}", error::explain(&error)));
@@ -101,18 +109,16 @@ impl<'a> Narrator<'a> {
     }
 
     fn warn(&self, message: &str) {
-        self.interject(&out::complaint("warning", YELLOW, message));
+        self.tell(out::complaint("warning", YELLOW, message));
     }
 
-    fn interject(&self, lines: &str) {
-        match &*self.steps.borrow() {
-            Some(view) => view.interject(|| out::tell(lines)),
-            None => out::tell(lines),
-        }
+    fn tell(&self, lines: String) {
+        self.printer.later(move |view| view.interject(|| out::tell(lines)));
     }
 
-    fn show(&self, show: impl FnOnce(&mut StepView)) {
-        self.steps.borrow_mut().as_mut().map(show);
+    fn show(&self, run: &Run, index: usize, show: fn(&mut StepView, Shown)) {
+        let step = Shown::new(run, &self.store.repo(&run.repo).run(run.id), index);
+        self.printer.later(move |view| show(view, step));
     }
 }
 
@@ -123,11 +129,10 @@ impl Listener for Narrator<'_> {
                 self.opened(run);
                 self.publish(run);
             }
-            Event::StepStarted(run, index) => self.show(|view| view.started(run, index)),
-            Event::Output(_, bytes) => self.show(|view| view.output(bytes)),
-            Event::StepEnded(run, index) => {
-                self.show(|view| view.ended(run, &self.store.repo(&run.repo).run(run.id), index));
-            }
+            Event::StepStarted(run, index) => self.show(run, index, StepView::started),
+            Event::Output(bytes) if self.is_streaming.get() => self.printer.echo(bytes),
+            Event::Output(_) => {}
+            Event::StepEnded(run, index) => self.show(run, index, StepView::ended),
             Event::Recorded(run) => {
                 self.recorded(run);
                 self.publish(run);
@@ -137,7 +142,7 @@ impl Listener for Narrator<'_> {
                     self.warn(&format!("could not prune the site: {}", error::explain(&error)));
                 }
             }
-            Event::Progress(message) => self.interject(&out::paint(PLAIN, message)),
+            Event::Progress(message) => self.tell(out::paint(PLAIN, message)),
             Event::Warning(message) => self.warn(message),
         }
     }

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::ansi::Sanitiser;
@@ -17,10 +19,17 @@ use crate::text;
 const TAIL_LINES: usize = 60;
 
 pub enum StepView {
+    Hidden,
     /// One step at a time, with its output as it comes.
-    Stream { sanitiser: Box<Sanitiser>, is_mid_line: bool },
+    Stream {
+        sanitiser: Box<Sanitiser>,
+        is_mid_line: bool,
+    },
     /// Output is held back until a step ends, so that parallel steps never interleave.
-    Held { is_verbose: bool, live: Option<LiveLines> },
+    Held {
+        is_verbose: bool,
+        live: Option<LiveLines>,
+    },
 }
 
 pub struct LiveLines {
@@ -28,31 +37,67 @@ pub struct LiveLines {
     running: HashMap<usize, ProgressBar>,
 }
 
-impl StepView {
-    pub fn new(may_stream: bool, is_verbose: bool) -> Self {
-        match io::stderr().is_terminal() {
-            true if may_stream => Self::Stream { sanitiser: Box::default(), is_mid_line: false },
-            is_terminal => {
-                let live = is_terminal
-                    .then(|| LiveLines { all: MultiProgress::new(), running: HashMap::new() });
-                Self::Held { is_verbose, live }
-            }
+/// What there is to show of one step at one moment.
+pub struct Shown {
+    index: usize,
+    label: String,
+    heading: String,
+    /// `None` if it did not start, or is all there is to the run.
+    row: Option<String>,
+    log: PathBuf,
+    went_wrong: bool,
+    tail_lines: usize,
+}
+
+impl Shown {
+    pub fn new(run: &Run, folder: &RunFolder, index: usize) -> Self {
+        let step = &run.steps[index];
+        Self {
+            index,
+            label: text::printable(&step.label).into_owned(),
+            heading: out::paint(BOLD, run.heading(index)),
+            row: (step.started && !run.is_one_command()).then(|| summary::row(step, run.policy)),
+            log: folder.step_log(index),
+            went_wrong: step.went_wrong(),
+            // Before a push, a linter's first findings matter as much as its last.
+            tail_lines: if run.policy == Policy::Commit { TAIL_LINES } else { 4 * TAIL_LINES },
         }
     }
 
-    pub fn started(&mut self, run: &Run, index: usize) {
+    fn print_tail(&self) -> Result<()> {
+        let (lines, is_whole) = log::last_lines(&self.log, self.tail_lines)?;
+        if !is_whole {
+            out::tell(out::paint(
+                DIM,
+                format_args!("(earlier lines are in {})", self.log.display()),
+            ));
+        }
+        out::tell(format_args!("{}{}", lines.join("\n"), anstyle::Reset));
+        Ok(())
+    }
+}
+
+impl StepView {
+    pub fn stream() -> Self {
+        Self::Stream { sanitiser: Box::default(), is_mid_line: false }
+    }
+
+    pub fn held(is_verbose: bool) -> Self {
+        let live = || LiveLines { all: MultiProgress::new(), running: HashMap::new() };
+        Self::Held { is_verbose, live: io::stderr().is_terminal().then(live) }
+    }
+
+    pub fn started(&mut self, step: Shown) {
         match self {
-            Self::Stream { .. } if !run.is_one_command() => {
-                out::tell(out::paint(BOLD, run.heading(index)));
-            }
+            Self::Stream { .. } if step.row.is_some() => out::tell(step.heading),
             Self::Held { live: Some(live), .. } => {
                 let style = ProgressStyle::with_template("{spinner}     {wide_msg} {elapsed:>4}");
-                let spinner = live
-                    .all
-                    .add(ProgressBar::new_spinner().with_style(style.expect("a valid template")));
-                spinner.set_message(text::printable(&run.steps[index].label).into_owned());
+                let spinner =
+                    ProgressBar::new_spinner().with_style(style.expect("a valid template"));
+                let spinner = live.all.add(spinner.with_message(step.label));
+                spinner.tick();
                 spinner.enable_steady_tick(Duration::from_millis(120));
-                live.running.insert(index, spinner);
+                live.running.insert(step.index, spinner);
             }
             _ => {}
         }
@@ -65,34 +110,35 @@ impl StepView {
         }
     }
 
-    pub fn ended(&mut self, run: &Run, folder: &RunFolder, index: usize) {
-        let step = &run.steps[index];
+    pub fn ended(&mut self, step: Shown) {
         let (shows_all, is_live) = match self {
+            Self::Hidden => return,
             Self::Stream { is_mid_line, .. } => {
                 let line_break = if std::mem::take(is_mid_line) { "\n" } else { "" };
                 let _ = write!(out::stderr(), "{}{line_break}", anstyle::Reset);
                 return;
             }
             Self::Held { is_verbose, live } => {
-                if let Some(line) = live.as_mut().and_then(|live| live.running.remove(&index)) {
-                    line.finish_and_clear();
+                if let Some(spinner) =
+                    live.as_mut().and_then(|live| live.running.remove(&step.index))
+                {
+                    spinner.finish_and_clear();
                 }
                 (*is_verbose, live.is_some())
             }
         };
-        let log_path = folder.step_log(index);
         let shows_output =
-            (shows_all || step.went_wrong()) && log_path.metadata().is_ok_and(|log| log.len() > 0);
+            (shows_all || step.went_wrong) && step.log.metadata().is_ok_and(|log| log.len() > 0);
         self.interject(|| {
             if shows_output {
-                out::tell(out::paint(BOLD, run.heading(index)));
+                out::tell(&step.heading);
                 let _ = if shows_all {
-                    log::copy(&log_path, &mut out::stderr())
+                    log::copy(&step.log, &mut out::stderr())
                 } else {
-                    tail(&log_path, run.policy)
+                    step.print_tail()
                 };
-            } else if is_live && step.started && !run.is_one_command() {
-                out::tell(summary::row(step, run.policy));
+            } else if let Some(row) = step.row.filter(|_| is_live) {
+                out::tell(row);
             }
         });
     }
@@ -104,15 +150,4 @@ impl StepView {
             _ => print(),
         }
     }
-}
-
-fn tail(path: &std::path::Path, policy: Policy) -> anyhow::Result<()> {
-    // A linter's first findings matter as much as its last.
-    let (lines, is_whole) =
-        log::last_lines(path, if policy == Policy::Commit { TAIL_LINES } else { 4 * TAIL_LINES })?;
-    if !is_whole {
-        out::tell(out::paint(DIM, format_args!("(earlier lines are in {})", path.display())));
-    }
-    out::tell(format_args!("{}{}", lines.join("\n"), anstyle::Reset));
-    Ok(())
 }

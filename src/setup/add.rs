@@ -15,7 +15,7 @@ use crate::error::Problem;
 use crate::git::remote::{Heads, Remote};
 use crate::model::{Event, Listener, Slug, Step};
 use crate::store::Store;
-use crate::text;
+use crate::{git, text};
 
 pub struct Add {
     /// A folder in a checkout, a slug or a URL.
@@ -98,7 +98,10 @@ impl Add {
         let url = if Path::new(source).is_dir() {
             let here = Here::find(config, store, &fs_err::canonicalize(source)?)?;
             if let Some(repo) = here.project.repo.filter(|_| self.slug.is_none()) {
-                return Ok((repo.slug.clone(), here.origin));
+                return Ok((
+                    repo.slug.clone(),
+                    here.origin.as_deref().map(git::without_credentials),
+                ));
             }
             here.origin.ok_or_else(|| {
                 let cause = format!("{} is no git checkout with an `origin`", here.top.display());
@@ -121,7 +124,7 @@ impl Add {
                 "say where statuses go with --slug OWNER/REPO",
             )
         })?;
-        Ok((slug, Some(url)))
+        Ok((slug, Some(git::without_credentials(&url))))
     }
 
     fn name_for(&self, config: &Config, store: &Store, slug: &Slug) -> Result<String> {

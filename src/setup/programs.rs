@@ -41,8 +41,8 @@ pub fn folders_for_cron(programs: &[String]) -> Vec<PathBuf> {
     let (mut folders, mut is_past_crons) = (Vec::new(), false);
     for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
         is_past_crons |= is_crons(&folder);
-        let is_needed = found.iter().any(|program| program.parent() == Some(&folder))
-            || !(is_past_crons || is_passing(&folder));
+        let is_needed = !is_passing(&folder)
+            && (!is_past_crons || found.iter().any(|program| program.parent() == Some(&folder)));
         if is_needed
             && folder.is_absolute()
             && folder.is_dir()

@@ -1,6 +1,6 @@
 //! The journal: one entry for each commit run that is not yet both recorded and posted.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Store, versioned};
 use crate::model::time::utc;
-use crate::model::{Destination, Run, Status};
+use crate::model::{Destination, Run, RunId, Status};
 use crate::sys::files::{self, Durability};
 use crate::sys::{Token, lock};
 
@@ -114,6 +114,12 @@ impl Journal {
 
     fn limit_path(&self, host: &str) -> PathBuf {
         self.dir.join(format!("{host}.limit"))
+    }
+
+    /// The repo and run that an entry's file is for.
+    pub fn run_named_by(path: &Path) -> Option<(&str, RunId)> {
+        let (repo, id) = path.file_stem()?.to_str()?.rsplit_once('.')?;
+        Some((repo, id.parse().ok()?))
     }
 
     fn path_of(&self, entry: &Entry) -> PathBuf {

@@ -17,7 +17,7 @@ use crate::config::{self, Config};
 use crate::error;
 use crate::model::time::{millis, utc};
 use crate::model::{Run, RunId, Standing, Subject};
-use crate::text;
+use crate::{git, text};
 
 const RECENT: usize = 5;
 
@@ -116,6 +116,29 @@ impl Store {
         }
         let known = self.shown_repos(config)?;
         Err(config::unknown_repo(name, known.iter().map(|repo| repo.name.as_str())).into())
+    }
+
+    /// The verdict that speaks for a branch or sha. `head` is the branch's at the last poll, which
+    /// may have had its check under another name, or before a commit that the branch has left.
+    pub fn verdict_of_ref(
+        &self,
+        repo: &RepoStore,
+        name: &str,
+        head: Option<&String>,
+    ) -> Result<Option<Row>> {
+        let named =
+            repo.results().find(name, |row| git::is_name_of(name, &row.sha, &row.reference))?;
+        let is_since_poll = |row: &Row| {
+            let started = repo.run_of(row).ok().flatten().map_or(row.time, |run| run.started);
+            self.last_poll().time().is_none_or(|poll| started >= poll)
+        };
+        match head.filter(|&head| {
+            named.as_ref().is_none_or(|row| row.sha != *head && !is_since_poll(row))
+        }) {
+            Some(head) => Ok(repo.results().latest_of(head)?.or(named)),
+            // A rerun by sha is the commit's verdict too.
+            None => named.map_or(Ok(None), |row| repo.results().latest_of(&row.sha)),
+        }
     }
 
     pub fn overview(&self, repos: &[RepoStore]) -> Result<Overview> {

@@ -42,7 +42,7 @@ impl RepoStore {
     }
 
     /// Forgets the passes whose logs are gone.
-    pub(super) fn forget_pruned(&self) -> Result<()> {
+    pub fn forget_pruned(&self) -> Result<()> {
         for file in files::if_present(fs::read_dir(self.passes()))?.into_iter().flatten() {
             let key = file?.file_name().to_string_lossy().into_owned();
             if self.recall(&key).is_none() {

@@ -56,9 +56,8 @@ impl Store {
 }
 
 impl RepoStore {
-    /// Removes `bulks`, which are this repo's.
-    pub fn prune<'a>(&self, bulks: impl IntoIterator<Item = &'a Bulk>) -> Result<()> {
-        for path in bulks.into_iter().flat_map(|bulk| &bulk.paths) {
+    pub fn prune(&self, bulk: &Bulk) -> Result<()> {
+        for path in &bulk.paths {
             if path.is_dir() {
                 files::remove_tree(path)?;
                 continue;
@@ -70,7 +69,7 @@ impl RepoStore {
                 fs::remove_file(link)?;
             }
         }
-        self.forget_pruned()
+        Ok(())
     }
 
     /// A branch that a later poll found deleted is no branch any more.

@@ -5,12 +5,14 @@
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use fs_err as fs;
 
 use super::results::Row;
 use super::{RepoStore, versioned};
+use crate::error::Problem;
 use crate::model::{Run, RunId, StepRecord};
 use crate::sys::files::{self, Durability};
 use crate::sys::lock;
@@ -119,9 +121,15 @@ impl RunFolder {
         lock::is_held(&self.path.join(PROGRESS))
     }
 
-    /// Blocks until the run's process has finished with it, or died.
+    /// Waits for the process of a run that is ending to post its verdict and let go, or to die.
     pub fn await_end(&self) -> Result<()> {
-        Ok(lock::await_release(&self.path.join(PROGRESS))?)
+        if !lock::await_release(&self.path.join(PROGRESS), Duration::from_mins(2)) {
+            bail!(Problem::failed(
+                format!("the process of run {} has not finished in two minutes", self.id),
+                "if it is suspended, let it go on; `local-ci status` shows when it has ended",
+            ));
+        }
+        Ok(())
     }
 
     /// The run as far as it has come; `None` if there is no such run.

@@ -30,7 +30,7 @@ impl RunFolder {
             let log = self.step_log(index);
             if let Some(mut output) = files::if_present(std::fs::File::open(&log))? {
                 io::copy(&mut output, &mut whole)?;
-                if files::tail(&log, 1)?.last().is_some_and(|&byte| byte != b'\n') {
+                if files::ends_mid_line(&log)? {
                     writeln!(whole)?;
                 }
             }

@@ -134,6 +134,10 @@ pub fn tail(path: &Path, bytes: u64) -> io::Result<Vec<u8>> {
     Ok(end)
 }
 
+pub fn ends_mid_line(path: &Path) -> io::Result<bool> {
+    Ok(tail(path, 1)?.last().is_some_and(|&byte| byte != b'\n'))
+}
+
 /// The bytes that can still be written to the disk that holds `path`; 0 if it is out of inodes.
 #[allow(clippy::useless_conversion, reason = "the counts are narrower on macOS")]
 pub fn free_space(path: &Path) -> io::Result<u64> {

@@ -5,6 +5,8 @@
 use std::fs::TryLockError;
 use std::io;
 use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use fs_err::File;
 
@@ -65,12 +67,14 @@ pub fn is_held(path: &Path) -> bool {
         .is_ok_and(|file| acquired(file.try_lock_shared()).is_ok_and(|got| !got))
 }
 
-/// Blocks until nobody holds `path` through [`exclusive`].
-pub fn await_release(path: &Path) -> io::Result<()> {
-    match File::open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        file => file?.file().lock_shared(),
-    }
+/// Waits until nobody holds `path` through [`exclusive`], and says whether that came in time.
+pub fn await_release(path: &Path, patience: Duration) -> bool {
+    let ((released, news), path) = (mpsc::channel::<()>(), path.to_owned());
+    std::thread::spawn(move || {
+        let _ = std::fs::File::open(path).and_then(|file| file.lock_shared());
+        drop(released);
+    });
+    news.recv_timeout(patience) != Err(mpsc::RecvTimeoutError::Timeout)
 }
 
 fn open(path: &Path) -> io::Result<File> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use nix::sys::signal::{SIGCONT, SIGKILL, SIGTERM, Signal, kill};
-use nix::unistd::{Pid, getpgid, getsid};
+use nix::unistd::{Pid, getsid};
 use serde::{Deserialize, Serialize};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use waitpid_any::WaitHandle;
@@ -14,7 +14,7 @@ use waitpid_any::WaitHandle;
 use super::interrupt;
 
 /// How long a process gets between TERM and KILL.
-pub const GRACE: Duration = Duration::from_secs(5);
+const GRACE: Duration = Duration::from_secs(5);
 
 /// A random variable that every process of one run inherits.
 ///
@@ -50,26 +50,25 @@ impl Token {
 }
 
 /// A set of processes, which may grow while it is being stopped.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Family {
     /// The start of the environment entry that marks a member.
-    mark: Option<String>,
+    mark: String,
     sessions: HashSet<Pid>,
-    /// Only these process groups count, and not what has left them.
-    groups: HashSet<Pid>,
+    /// If set, only what is in these sessions counts, and not what has left them.
+    bounds: Option<HashSet<Pid>>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Member {
     pub pid: Pid,
-    pub group: Option<Pid>,
+    pub session: Option<Pid>,
     pub name: String,
 }
 
 struct Process {
     member: Member,
     parent: Option<Pid>,
-    session: Option<Pid>,
     is_marked: bool,
 }
 
@@ -77,12 +76,17 @@ impl Family {
     /// Whatever carries the token for `part`, with all descendants.
     pub fn marked(token: &Token, part: Part) -> Self {
         let (name, value) = token.variable(part);
-        Self { mark: Some(format!("{name}={value}")), ..Self::default() }
+        Self { mark: format!("{name}={value}"), sessions: HashSet::new(), bounds: None }
     }
 
-    /// What remains in process groups whose leaders have exited.
-    pub fn left_in(groups: impl IntoIterator<Item = Pid>) -> Self {
-        Self { groups: groups.into_iter().filter(|&id| is_vacant(id)).collect(), ..Self::default() }
+    /// Narrows it to what remains in sessions whose leaders have exited. Of those, the `occupied`
+    /// ones were seen to outlive their leader, so they are ours even if nothing in them is marked.
+    pub fn left_in(mut self, sessions: impl IntoIterator<Item = Pid>, occupied: &[Pid]) -> Self {
+        let in_use = sessions_in_use();
+        let is_left =
+            |id: &Pid| in_use.as_ref().is_none_or(|all| all.contains(id)) && is_vacant(*id);
+        self.sessions.extend(occupied.iter().copied().filter(is_left));
+        Self { bounds: Some(sessions.into_iter().filter(is_left).collect()), ..self }
     }
 
     /// Adds a session whose leader has not been waited for, for members that cleared their
@@ -126,15 +130,13 @@ impl Family {
         }
     }
 
-    pub fn members(&mut self) -> Vec<Member> {
-        if self.mark.is_none() && self.groups.is_empty() {
+    fn members(&mut self) -> Vec<Member> {
+        if self.bounds.as_ref().is_some_and(HashSet::is_empty) {
             return Vec::new();
         }
         let mut others = self.scan();
-        if self.mark.is_none() {
-            let in_group =
-                |member: &Member| member.group.is_some_and(|id| self.groups.contains(&id));
-            return others.into_iter().map(|process| process.member).filter(in_group).collect();
+        if let Some(bounds) = &self.bounds {
+            others.retain(|process| process.member.session.is_some_and(|id| bounds.contains(&id)));
         }
         let own_session = getsid(None).ok();
         let (mut members, mut pids) = (Vec::new(), HashSet::new());
@@ -142,7 +144,7 @@ impl Family {
             let related = others.extract_if(.., |process| {
                 process.is_marked
                     || process.parent.is_some_and(|parent| pids.contains(&parent))
-                    || process.session.is_some_and(|id| self.sessions.contains(&id))
+                    || process.member.session.is_some_and(|id| self.sessions.contains(&id))
             });
             let related: Vec<Process> = related.collect();
             if related.is_empty() {
@@ -151,8 +153,9 @@ impl Family {
             for process in related {
                 // A session that one of ours leads, or whose leader is gone, holds only ours.
                 let is_ours = |id: &Pid| *id == process.member.pid || is_vacant(*id);
-                self.sessions
-                    .extend(process.session.filter(|id| Some(*id) != own_session).filter(is_ours));
+                self.sessions.extend(
+                    process.member.session.filter(|id| Some(*id) != own_session).filter(is_ours),
+                );
                 pids.insert(process.member.pid);
                 members.push(process.member);
             }
@@ -164,24 +167,30 @@ impl Family {
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
         let unix_pid = |pid: sysinfo::Pid| Pid::from_raw(pid.as_u32().cast_signed());
-        let is_mark = |entry: &[u8]| {
-            self.mark.as_ref().is_some_and(|mark| entry.starts_with(mark.as_bytes()))
-        };
+        let is_mark = |entry: &[u8]| entry.starts_with(self.mark.as_bytes());
         (system.processes().values())
             .filter(|process| process.status() != ProcessStatus::Zombie)
             .filter(|process| unix_pid(process.pid()) != Pid::this())
             .map(|process| Process {
                 member: Member {
                     pid: unix_pid(process.pid()),
-                    group: getpgid(Some(unix_pid(process.pid()))).ok(),
+                    session: getsid(Some(unix_pid(process.pid()))).ok(),
                     name: process.name().to_string_lossy().into_owned(),
                 },
                 parent: process.parent().map(unix_pid),
-                session: process.session_id().map(unix_pid),
+
                 is_marked: process.environ().iter().any(|entry| is_mark(entry.as_bytes())),
             })
             .collect()
     }
+}
+
+/// A look that costs far less than a scan, which most runs can then do without. `None` where the
+/// system has no `/proc`.
+fn sessions_in_use() -> Option<HashSet<Pid>> {
+    let names = std::fs::read_dir("/proc").ok()?.flatten().map(|entry| entry.file_name());
+    let pids = names.filter_map(|name| name.to_str()?.parse().ok().map(Pid::from_raw));
+    Some(pids.filter_map(|pid| getsid(Some(pid)).ok()).collect())
 }
 
 /// Whether no process has this id. While a group or session has members its id is not given out

@@ -72,3 +72,15 @@ fn with_no_green_commit_it_says_how_to_get_one() {
     let (world, _app) = World::with_app(json!({ "check": "false" }));
     world.run(&["bisect", "app"]).code(1).tells("local-ci run app SHA");
 }
+
+#[test]
+fn a_search_that_was_interrupted_goes_on_where_it_stopped() {
+    let check = r#"! mkdir "$SIGNALS/once" 2>&- || { kill $PPID; sleep 600; }; test ! -e broken"#;
+    let (world, app) = green_start();
+    let culprit = app.land(&[("broken", "")]);
+    app.land(&[]);
+    world.run(&["poll"]).ok();
+    world.configure(&[app.entry(json!({ "check": check }))]);
+    world.run(&["bisect", "app"]).code(143);
+    world.run(&["bisect", "app"]).ok().says(&format!("git revert {culprit}"));
+}

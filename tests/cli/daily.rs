@@ -116,3 +116,27 @@ fn cancel_reaches_a_run_that_is_still_fetching() {
     run.finish().code(1);
     assert!(world.gh.latest(&app.head()).description.starts_with("cancelled"));
 }
+
+#[test]
+fn a_branch_is_shown_by_its_head_under_whatever_name_that_was_checked() {
+    let (world, app) = World::with_app(json!({ "check": "cat README; test ! -e broken" }));
+    let red = app.branch("dev", &[("README", "red"), ("broken", "")]);
+    world.run(&["run", "app", "dev"]).code(1);
+    world.run(&["poll"]).ok();
+    app.git(&["push", "-q", "origin", &format!("{red}:main")]);
+    world.run(&["poll"]).ok().silent();
+    assert_eq!(world.run(&["log", "app", "main"]).stdout, "red\n");
+    let overview =
+        crate::support::read(world.run(&["web", "--no-open"]).ok().stdout.trim_end().as_ref());
+    assert!(!overview.contains("passing"), "{overview}");
+
+    app.git(&[
+        "push",
+        "-q",
+        "--force",
+        "origin",
+        &format!("{}:main", app.commit(&[("README", "newer")])),
+    ]);
+    world.run(&["run", "app"]).ok();
+    assert_eq!(world.run(&["log", "app", "main"]).stdout, "newer\n");
+}

@@ -65,3 +65,17 @@ fn a_fixer_that_changes_nothing_adds_no_section() {
     app.write(&[("README", "my edit")]);
     world.run_in(&app.clone, &["check"]).ok().omits("AUTO-FIX");
 }
+
+#[test]
+fn edits_inside_a_nested_repository_are_listed_and_one_with_no_commit_is_no_obstacle() {
+    let (world, app) = World::with_checks(
+        &json!([{ "kind": "fix", "run": "echo fixed | tee README > lib/README" }]),
+    );
+    app.git(&["clone", "-q", world.repo("lib").origin.to_str().unwrap()]);
+    app.git(&["init", "-q", "scratch"]);
+    let ran =
+        world.run_in(&app.clone, &["check"]).ok().says("\nREADME | +1 -1\nlib/README | +1 -1\n");
+    let undo = ran.stdout.lines().find_map(|line| line.strip_prefix("To undo: ")).unwrap();
+    Ran::of(world.program("sh").args(["-c", undo])).ok();
+    assert_eq!(["README", "lib/README"].map(|name| read(&app.clone.join(name))), ["app", "lib"]);
+}

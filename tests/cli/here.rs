@@ -30,6 +30,7 @@ fn it_checks_the_commit_and_not_the_users_edits() {
 
     world.run_in(&app.clone.join("sub"), &["run"]).code(1).says("FAIL  custom[.]: test");
     assert!(app.marker().starts_with(&format!("sha={bad} result=FAIL")));
+    std::fs::remove_file(app.clone.join(".git/local-ci-status")).unwrap();
     world.run_in(&app.clone, &["run", "--commit", "HEAD~"]).ok();
     assert!(app.marker().starts_with(&format!("sha={good} result=PASS")));
     world.run_in(&app.clone, &["run", "--commit", "nope"]).code(2).tells("names no commit");
@@ -128,4 +129,33 @@ fn runs_on_the_working_directory_carry_a_star_and_are_no_verdict() {
     assert_eq!(world.run(&["status"]).stdout.matches(&starred).count(), 2);
     world.run_in(&app.clone, &["log"]).tells(&starred);
     world.run_in(&app.clone, &["wait", "--timeout", "1ms"]).code(75);
+}
+
+#[test]
+fn a_token_in_origins_url_reaches_no_check_and_no_config() {
+    let (world, app) = World::with_checks(
+        &json!([{ "run": r#"git remote -v >> "$SIGNALS/urls"; cat .git/config >> "$SIGNALS/urls""# }]),
+    );
+    app.pose_as("https://github.com/owner/app.git");
+    app.git(&["remote", "set-url", "origin", "https://me:s3cret@github.com/owner/app.git"]);
+    world.run_in(&app.clone, &["run"]).ok();
+    world.tool("crontab", "");
+    world.run_in(&app.clone, &["add"]).ok();
+    world.run(&["run", "app"]).ok();
+    let seen = world.trace("urls").concat() + &crate::support::read(&world.config_file());
+    assert!(
+        seen.contains("https://github.com/owner/app.git") && !seen.contains("s3cret"),
+        "{seen}"
+    );
+}
+
+#[test]
+fn a_project_that_is_not_in_the_config_stays_off_the_published_site() {
+    let (world, app) = on_github("true");
+    let site = world.root.join("site");
+    world.write_config(&json!({ "site": { "dir": site, "url": "https://ci.example" } }));
+    world.run_in(&app.clone, &["run"]).ok();
+    world.run(&["web", "--publish", "--no-open"]).ok();
+    assert_eq!(world.gh.latest(&app.head()).target_url, "");
+    assert!(!site.join("app").exists());
 }

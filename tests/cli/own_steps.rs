@@ -131,3 +131,20 @@ fn commit_runs_take_one_step_at_a_time_unless_jobs_is_set() {
     world.configure(&[app.entry(json!({ "jobs": 2, "env": { "PATIENCE": "9999" } }))]);
     world.run(&["run", "app"]).ok();
 }
+
+#[test]
+fn no_step_passes_by_an_edit_to_tracked_files() {
+    let edit =
+        |kind: Option<&str>| json!({ "label": "edit", "kind": kind, "run": "echo fixed > README" });
+    let test = json!({ "label": "test", "run": "grep -q fixed README" });
+    for (checks, code) in [
+        (json!([edit(None), test]), 1),
+        (json!([edit(Some("lint"))]), 1),
+        (json!([edit(Some("build")), test, { "run": "true" }]), 0),
+        (json!([edit(None)]), 0),
+    ] {
+        let (world, _app) = watched(&checks, json!({}));
+        let ran = world.run(&["run", "app"]).code(code);
+        assert_eq!(ran.stdout.contains("it edited tracked files (README)"), code == 1, "{checks}");
+    }
+}

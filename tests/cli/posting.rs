@@ -131,3 +131,25 @@ fn an_outage_costs_one_try_a_poll_however_many_verdicts_wait() {
     world.gh.mend();
     world.run(&["post"]).ok().says("posted 3 verdicts");
 }
+
+#[test]
+fn a_verdict_that_waits_goes_to_the_corrected_slug() {
+    let (world, app) = World::with_app(json!({ "check": "true", "slug": "owner/typo" }));
+    world.gh.fail("404 owner/typo");
+    world.run(&["poll"]).ok();
+    world.configure(&[app.entry(json!({ "check": "true" }))]);
+    world.run(&["post"]).ok();
+    assert_eq!(world.gh.latest(&app.head()).repo, "github.com/owner/app");
+}
+
+#[test]
+fn a_green_that_waits_is_withdrawn_by_a_newer_red_that_is_not_posted() {
+    let (world, app) = World::with_app(json!({ "check": COUNTED }));
+    world.gh.fail("500 state=success");
+    world.run(&["poll"]).ok();
+    world.give_signal("broken");
+    world.run(&["run", "app", "--no-status"]).code(1);
+    world.gh.mend();
+    world.run(&["poll"]).ok();
+    assert_eq!(world.gh.states(&app.head()), ["pending", "error"]);
+}

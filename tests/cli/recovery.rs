@@ -168,3 +168,43 @@ fn a_damaged_journal_entry_is_set_aside_and_a_newer_one_is_refused_by_name() {
     world.run(&["poll"]).code(1).tells("app.7.json is in format version 2").tells("upgrade");
     assert!(entry.exists());
 }
+
+#[test]
+fn a_check_that_exits_zero_on_the_signal_that_stops_us_too_is_not_green() {
+    let (world, _app) =
+        World::with_app(json!({ "check": format!("trap 'exit 0' TERM; {HOLD}; false") }));
+    let poll = world.spawn(&["poll"]);
+    let check = world.await_pid("ready");
+    // While it is held, it can see neither event before the other.
+    poll.signal(nix::sys::signal::SIGSTOP);
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(check), SIGTERM).unwrap();
+    crate::support::wait_until("the check to end", || !is_alive(check));
+    poll.signal(SIGTERM);
+    poll.signal(nix::sys::signal::SIGCONT);
+    poll.finish().code(143);
+    assert_eq!(world.verdicts("app"), ["error"]);
+}
+
+#[test]
+fn a_verdict_whose_journal_entry_is_damaged_is_still_posted() {
+    let (world, app) = World::with_app(json!({ "check": "true" }));
+    world.gh.fail("500 state=success");
+    world.run(&["poll"]).ok();
+    write(&world.journal()[0], "");
+    world.gh.mend();
+    world.run(&["poll"]).tells("is damaged");
+    assert_eq!(world.gh.states(&app.head()), ["pending", "success"]);
+    assert_eq!(world.verdicts("app"), ["success"]);
+}
+
+#[test]
+fn what_is_moved_out_of_a_lent_workdir_after_a_crash_is_kept_for_good() {
+    let world = World::new();
+    let app = world.repo("app");
+    let workdir = app.worktree();
+    world.configure(&[app.entry(json!({ "workdir": workdir, "check": "kill -9 $PPID" }))]);
+    world.run(&["poll"]).killed();
+    write(&workdir.join("notes"), "written since");
+    world.run(&["post"]).ok();
+    assert_eq!(read(&world.run_folder("app", 1).join("displaced/files/notes")), "written since");
+}

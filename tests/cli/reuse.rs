@@ -258,3 +258,40 @@ fn after_any_edits_a_run_with_reuse_gives_the_verdict_of_a_run_without() {
     }
     assert!(reused > 20, "only {reused} steps were reused");
 }
+
+#[test]
+fn a_needed_step_with_no_inputs_stands_for_the_whole_tree_unless_it_is_a_setup() {
+    for (kind, expected) in [("build", "first test"), ("setup", "first")] {
+        let (world, app) = World::with_checks(&json!([
+            traced("first", "true", json!({ "kind": kind })),
+            traced("test", "true", json!({ "inputs": ["README"], "needs": ["first"] })),
+        ]));
+        assert_eq!(
+            [ran(&world, &app, &["check"]), ran(&world, &app, &["check"])],
+            ["first test", "first"]
+        );
+        app.write(&[("source", "new")]);
+        assert_eq!(ran(&world, &app, &["check"]), expected);
+    }
+}
+
+#[test]
+fn a_links_target_and_line_endings_are_part_of_the_inputs() {
+    let (world, app) =
+        World::with_checks(&json!([traced("a", "true", json!({ "inputs": ["pkg"] }))]));
+    app.write(&[
+        ("pkg/script", "one\n"),
+        ("shared/lib/code", "1"),
+        (".gitattributes", "* text=auto\n"),
+    ]);
+    std::os::unix::fs::symlink("../shared/lib", app.clone.join("pkg/lib")).unwrap();
+    app.land(&[]);
+    for edit in [("README", "first run"), ("shared/lib/code", "2"), ("pkg/script", "one\r\n")] {
+        app.write(&[edit]);
+        assert_eq!(
+            [ran(&world, &app, &["check"]), ran(&world, &app, &["check"])],
+            ["a", ""],
+            "{edit:?}"
+        );
+    }
+}

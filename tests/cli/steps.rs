@@ -180,3 +180,24 @@ fn check_ignores_the_machine_lock_unless_told_to_wait() {
     queued.finish().ok().says("all checks passed");
     poll.finish().ok();
 }
+
+#[test]
+fn a_step_that_starts_check_again_is_refused() {
+    let (world, app) =
+        World::with_checks(&json!([{ "run": format!("'{}' check", crate::support::BINARY) }]));
+    world
+        .run_in(&app.clone, &["check", "--strict"])
+        .code(1)
+        .tells("a step has started local-ci on");
+}
+
+#[test]
+fn a_config_that_does_not_load_does_not_stop_check() {
+    let (world, app) = World::with_checks(&json!([{ "run": "true" }]));
+    write(&world.config_file(), r#"{"repo": []}"#);
+    world
+        .run_in(&app.clone, &["check"])
+        .ok()
+        .says("all checks passed")
+        .tells("did you mean `repos`?");
+}

@@ -142,3 +142,26 @@ fn a_wrapper_goes_before_the_step_and_a_missing_one_is_an_error() {
     world.run(&["poll"]).ok().says("success");
     assert_eq!(world.log("app", &app.head()), "yes\n");
 }
+
+#[test]
+fn a_leftover_in_a_process_group_of_its_own_is_stopped_too() {
+    let check = r#"bash -c 'set -m; sleep 600 >/dev/null 2>&1 & echo $! > "$SIGNALS/left"'"#;
+    let (world, _app) = World::with_app(json!({ "check": check }));
+    world.run(&["run", "app"]).ok();
+    assert!(!is_alive(world.await_pid("left")));
+}
+
+#[test]
+fn a_stalled_terminal_holds_up_neither_the_timeout_nor_the_verdict_nor_the_machine() {
+    let (world, app) = World::with_app(json!({ "check": "seq 3000000; sleep 600", "timeout": 1 }));
+    let unread = nix::pty::openpty(None, None).unwrap();
+    let terminal = || unread.slave.try_clone().unwrap();
+    let mut run =
+        world.command(&["run", "app"]).stdout(terminal()).stderr(terminal()).spawn().unwrap();
+    crate::support::wait_until("the verdict", || {
+        world.gh.states(&app.head()) == ["pending", "error"]
+    });
+    world.configure(&[app.entry(json!({ "check": "true" }))]);
+    world.run(&["run", "app", "--wait"]).ok();
+    run.kill().and_then(|()| run.wait()).unwrap();
+}

@@ -188,3 +188,76 @@ fn submodules_are_brought_to_the_commit_cleaned_and_taken_away() {
         lands_as(world, app, "success", "test ! -e lib");
     });
 }
+
+#[test]
+fn a_change_of_attributes_reaches_files_that_did_not_change() {
+    in_both_kinds(|world, app| {
+        lands_as(world, app, "success", "true");
+        app.write(&[("lines", "one\n")]);
+        lands_as(world, app, "success", "test $(wc -c < lines) = 4");
+        app.write(&[(".gitattributes", "lines text eol=crlf\n")]);
+        lands_as(world, app, "success", "test $(wc -c < lines) = 5");
+    });
+}
+
+#[test]
+fn a_file_that_was_committed_against_its_attributes_wedges_nothing() {
+    let (world, app, workdir) = lent();
+    app.commit(&[("dos.txt", "one\r\n")]);
+    app.write(&[(".git/info/attributes", "*.txt -text\n"), (".gitattributes", "*.txt text\n")]);
+    app.land(&[("check.sh", "touch dos.txt")]);
+    std::fs::remove_file(app.clone.join(".git/info/attributes")).unwrap();
+    world.run(&["poll"]).ok();
+    assert_eq!(app.git_in(&workdir, &["status", "--porcelain"]), " M dos.txt");
+    world.run(&["run", "app"]).ok();
+    write(&workdir.join("dos.txt"), "two\r\n");
+    world.run(&["run", "app"]).code(2).tells("modified tracked files (dos.txt)");
+}
+
+#[test]
+fn a_corrupt_clone_of_ours_is_made_again() {
+    let (world, app) = World::with_app(json!({ "check": "sh -e check.sh" }));
+    lands_as(&world, &app, "success", "true");
+    let objects = world.state().join("app/clone/.git/objects");
+    let empty = "chmod -R u+w . && find . -type f -exec sh -c ': > \"$0\"' {} ';'";
+    crate::support::Ran::of(world.program("sh").args(["-c", empty]).current_dir(objects)).ok();
+    app.land(&[("a", "")]);
+    world.run(&["poll"]).ok();
+    world.run(&["poll"]).ok();
+    assert_eq!(world.verdicts("app"), ["success", "error", "success"]);
+}
+
+#[test]
+fn a_lent_workdir_that_a_check_wrecked_is_refused_and_can_be_given_up() {
+    let (world, app, _) = lent();
+    lands_as(&world, &app, "success", "rm .git");
+    app.land(&[("check.sh", "true")]);
+    world.run(&["poll"]).code(1).tells("not the top folder of a git checkout");
+    world.configure(&[app.entry(json!({ "check": "true" }))]);
+    write(&world.state().join("app/workdir.json"), "");
+    world.run(&["poll"]).ok().says("success");
+}
+
+#[test]
+fn an_edit_made_during_the_fetch_is_kept() {
+    let (world, app, workdir) = lent();
+    world.gh.set(
+        "hook",
+        &format!("case $call in *pending*) echo mine > '{}/README';; esac", workdir.display()),
+    );
+    lands_as(&world, &app, "success", "test \"$(cat README)\" = app");
+    assert!(read(&world.run_folder("app", 1).join("displaced/changes.patch")).contains("+mine"));
+}
+
+#[test]
+fn a_file_in_a_submodules_way_is_kept() {
+    let (world, app, workdir) = lent();
+    let lib = world.repo("lib");
+    app.git(&["submodule", "add", "-q", "../lib.git", "lib"]);
+    lands_as(&world, &app, "success", "true");
+    write(&workdir.join("lib/notes"), "mine");
+    lib.land(&[("notes", "theirs")]);
+    app.git(&["-C", "lib", "pull", "-q"]);
+    lands_as(&world, &app, "success", "grep theirs lib/notes");
+    assert_eq!(read(&world.run_folder("app", 2).join("displaced/lib/notes")), "mine");
+}

@@ -9,6 +9,7 @@ use crate::error::Problem;
 use crate::git::remote::Remote;
 use crate::git::{self, Commit};
 use crate::model::Subject;
+use crate::store::RunFolder;
 use crate::sys::files;
 
 const BRANCHES: &str = "+refs/heads/*:refs/remotes/origin/*";
@@ -87,6 +88,21 @@ impl Workdir {
         Ok(())
     }
 
+    /// After `error`, moves our own clone aside if it is damaged, so that the next try has a new one.
+    pub(in crate::engine) fn discard_if_corrupt(
+        &self,
+        error: &anyhow::Error,
+        folder: &RunFolder,
+    ) -> Result<()> {
+        let fsck = self.git.cmd(["fsck", "--connectivity-only", "--no-dangling"]);
+        if self.is_owned()
+            && (format!("{error:#}").contains("is corrupt") || fsck.answer()?.is_none())
+        {
+            files::move_aside(self.path(), &folder.leavings().join("broken-clone"))?;
+        }
+        Ok(())
+    }
+
     fn find_commit(&self, prefix: &str) -> Result<Option<Commit>> {
         self.prepare()?;
         // A local branch may be named like a sha.
@@ -129,11 +145,11 @@ impl Workdir {
             fs::create_dir_all(self.path())?;
             self.git.cmd(["init", "--quiet", "--template="]).run()?;
         }
-        if let Some(url) = origin
-            && self.git.origin()?.as_ref() != Some(url)
+        if let Some(url) = origin.map(|url| git::without_credentials(url))
+            && self.git.origin()?.as_ref() != Some(&url)
         {
             self.git.cmd(["config", "remote.origin.fetch", BRANCHES]).run()?;
-            self.git.cmd(["config", "--", "remote.origin.url", url]).run()?;
+            self.git.cmd(["config", "--", "remote.origin.url", &url]).run()?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The workdir: bringing it to exactly one commit, and leaving it as it was found.
 
 mod fetch;
+mod place;
 mod restore;
 mod tree;
 
@@ -14,14 +15,14 @@ use self::tree::Tree;
 use crate::config::{Config, Repo};
 use crate::error::Problem;
 use crate::git::remote::Remote;
-use crate::git::survey::Change;
-use crate::git::{Checkout, EMPTY_TREE, Git};
-use crate::store::lease::Lease;
-use crate::store::{RepoStore, RunFolder};
-use crate::sys::{Token, crash, files};
+
+use crate::git::{Checkout, Git};
+
+use crate::store::RepoStore;
+use crate::sys::Token;
 use crate::{github, text};
 
-pub use restore::restore;
+pub use restore::{repair, restore};
 
 /// A checkout can download: LFS files, submodules, the blobs of a partial clone.
 const CHECKOUT_TIMEOUT: Duration = Duration::from_mins(30);
@@ -176,109 +177,5 @@ impl Workdir {
         } else {
             Ok(Baseline { untracked: trees.iter().flat_map(Tree::untracked_names).collect() })
         }
-    }
-
-    /// Gives a new clone of ours its first files, so that its steps can be seen before any run.
-    pub fn fill(&self, sha: Option<&str>) -> Result<()> {
-        match sha {
-            Some(sha) if self.is_owned() && self.git.head()?.is_none() => {
-                force_checkout(&self.git, sha)
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Puts exactly `sha`'s tracked files in place. From here until [`restore`], whatever changes
-    /// in the workdir is ours to undo.
-    pub(super) fn check_out(
-        &self,
-        sha: &str,
-        baseline: Baseline,
-        folder: &RunFolder,
-    ) -> Result<()> {
-        let mut lease = Lease {
-            workdir: self.path().to_owned(),
-            is_owned: self.is_owned(),
-            run: folder.id,
-            sha: self.git.head()?,
-            untracked: baseline.untracked,
-        };
-        self.records.save_lease(&lease)?;
-        if self.is_owned() {
-            restore::undo(&self.git, &lease, &folder.displaced())?;
-        }
-        let changes = self.git.changes(lease.sha.as_deref().unwrap_or(EMPTY_TREE), sha)?;
-        self.clear_the_way(&changes, folder)?;
-        force_checkout(&self.git, sha)?;
-        crash::point("checkout");
-        let has_submodules = self.update_submodules()?;
-        self.fetch_lfs_files()?;
-
-        lease.sha = Some(sha.to_owned());
-        // A file that the last commit ignored and this one does not was still there before.
-        if has_submodules || changes.iter().any(|change| change.path.ends_with(".gitignore")) {
-            if self.is_owned() {
-                restore::undo(&self.git, &lease, &folder.displaced())?;
-            } else {
-                lease.untracked =
-                    Tree::survey_all(&self.git)?.iter().flat_map(Tree::untracked_names).collect();
-            }
-        }
-        self.records.save_lease(&lease)
-    }
-
-    /// Moves aside what a forced checkout would write over, and submodules that it would leave.
-    fn clear_the_way(&self, changes: &[Change], folder: &RunFolder) -> Result<()> {
-        let tracked: BTreeSet<&Path> = changes
-            .iter()
-            .filter(|change| !change.is_added)
-            .map(|change| change.path.as_path())
-            .collect();
-        for change in changes.iter().filter(|change| change.is_added || change.drops_submodule) {
-            let mut path = PathBuf::new();
-            for part in &change.path {
-                path.push(part);
-                let Ok(found) = self.path().join(&path).symlink_metadata() else { break };
-                if found.is_dir() && path != change.path {
-                    continue;
-                }
-                if found.is_dir() || !tracked.contains(path.as_path()) {
-                    files::move_aside(&self.path().join(&path), &folder.displaced().join(&path))?;
-                }
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn update_submodules(&self) -> Result<bool> {
-        if !self.path().join(".gitmodules").exists() {
-            return Ok(false);
-        }
-        // `--init` and `sync` write to the config, which a lent worktree shares with the user.
-        let git = self.git.clone().setting("submodule.active=.");
-        let mut update = git.cmd(["submodule", "update", "--checkout", "--force", "--recursive"]);
-        if self.is_owned() {
-            git.cmd(["submodule", "sync", "--recursive"]).run()?;
-            update = update.arg("--init");
-        }
-        update.timeout(CHECKOUT_TIMEOUT).run()?;
-        // git passes over a submodule that the user's config has switched off.
-        let states = git.cmd(["submodule", "status", "--recursive"]).text()?;
-        match states.lines().find(|line| !line.starts_with(' ')) {
-            Some(line) => bail!("a submodule is not at its commit: {line}"),
-            None => Ok(true),
-        }
-    }
-
-    /// The checkout filled in the LFS files that changed. Others may be pointers from before.
-    fn fetch_lfs_files(&self) -> Result<()> {
-        let search =
-            ["grep", "--cached", "--quiet", "filter=lfs", "--", ":(glob)**/.gitattributes"];
-        if self.git.cmd(search).answer()?.is_some() {
-            let pull = self.git.cmd(["lfs", "pull", "--include=", "--exclude="]);
-            pull.timeout(CHECKOUT_TIMEOUT).run()?;
-        }
-        Ok(())
     }
 }

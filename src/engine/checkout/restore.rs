@@ -10,31 +10,49 @@ use walkdir::WalkDir;
 use super::tree::Tree;
 use super::{force_checkout, git_for};
 use crate::git::Git;
-use crate::store::RepoStore;
 use crate::store::lease::Lease;
+use crate::store::{RepoStore, versioned};
 use crate::sys::{files, interrupt};
 
-/// Ends the repo's lease on its workdir, if it has one. Says whether tracked files had changed.
+/// Ends the lease of a run that has just ended. Says whether tracked files had changed.
 pub fn restore(records: &RepoStore) -> Result<bool> {
     let Some(lease) = records.lease()? else { return Ok(false) };
-    let (git, kept) = (git_for(&lease.workdir), records.run(lease.run).leavings());
-    let mut undone = if lease.workdir.exists() { undo(&git, &lease, &kept) } else { Ok(true) };
+    end_lease(records, &lease, &records.run(lease.run).leavings())
+}
+
+/// Ends a lease that an earlier process left, if there is one.
+pub fn repair(records: &RepoStore) -> Result<()> {
+    let lease = match records.lease() {
+        // With no word of what is ours, a lent workdir is refused if need be, and ours is cleaned.
+        Err(error) if !versioned::is_newer(&error) => return records.end_lease(),
+        lease => lease?,
+    };
+    let Some(lease) = lease else { return Ok(()) };
+    // Since then the user may have worked there, so what is moved aside is kept for good.
+    let folder = records.run(lease.run);
+    end_lease(records, &lease, &if lease.is_owned { folder.leavings() } else { folder.displaced() })
+        .map(drop)
+}
+
+fn end_lease(records: &RepoStore, lease: &Lease, kept: &Path) -> Result<bool> {
+    let git = git_for(&lease.workdir);
+    let mut undone = if lease.workdir.exists() { undo(&git, lease, kept) } else { Ok(true) };
     if undone.is_err() {
         // The usual cause is a folder that the check made read-only.
         files::make_writable(&lease.workdir)?;
-        undone = undo(&git, &lease, &kept).map(|_| true);
+        undone = undo(&git, lease, kept).map(|_| true);
     }
-    let is_beyond_repair = |error: &anyhow::Error| {
-        interrupt::pending().is_none() && !files::tells_of_full_disk(&format!("{error:#}"))
+    let may_pass = |error: &anyhow::Error| {
+        interrupt::pending().is_some() || files::tells_of_full_disk(&format!("{error:#}"))
     };
-    let had_changed = match undone {
-        Err(error) if lease.is_owned && is_beyond_repair(&error) => {
-            files::move_aside(&lease.workdir, &kept.join("broken-clone")).map(|()| true)?
-        }
-        undone => undone?,
-    };
+    match undone {
+        Err(error) if may_pass(&error) => return Err(error),
+        Err(_) if lease.is_owned => files::move_aside(&lease.workdir, &kept.join("broken-clone"))?,
+        // The next look at a lent workdir says what is wrong with it, and how to mend that.
+        _ => {}
+    }
     records.end_lease()?;
-    Ok(had_changed)
+    Ok(undone.unwrap_or(true))
 }
 
 /// Brings the workdir back to what `lease` describes. Says whether tracked files had changed.

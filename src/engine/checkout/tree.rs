@@ -28,7 +28,7 @@ impl Tree {
         for entry in tracked {
             if entry.is_unwatched {
                 unwatched.push(entry.path);
-            } else if entry.is_submodule() && git.dir().join(&entry.path).join(".git").exists() {
+            } else if entry.is_checked_out_submodule(git.dir()) {
                 submodules.push(entry.path);
             }
         }

@@ -16,6 +16,8 @@ use crate::sys::lock::MachineLock;
 use crate::sys::{interrupt, parallel};
 
 const LISTING_LIFE: Duration = Duration::from_secs(10);
+/// A hanging origin must not slow every listing, nor wait out a backlog of hours.
+const REST_FOR_BROKEN: Duration = Duration::from_mins(10);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
@@ -30,8 +32,8 @@ struct Poll<'a> {
     options: Options,
     /// Last is next.
     queue: Vec<Head>,
-    /// Repos, by index, that this poll has given up on.
-    broken: HashSet<usize>,
+    /// Repos, by index, that could not be polled, and when.
+    broken: HashMap<usize, Instant>,
     /// Commits that this poll has checked. Another try is for a later poll.
     checked: HashSet<(usize, String)>,
     /// How often each ref has had a turn, so that a busy branch cannot starve the others.
@@ -48,7 +50,7 @@ impl Engine<'_> {
             engine: self,
             options,
             queue: Vec::new(),
-            broken: HashSet::new(),
+            broken: HashMap::new(),
             checked: HashSet::new(),
             turns: HashMap::new(),
             reported: HashSet::new(),
@@ -85,8 +87,9 @@ impl Poll<'_> {
     /// Fills the queue afresh, sends what waits to be posted, and says when it had done so.
     fn list(&mut self) -> Instant {
         let Engine { config, store, github, .. } = self.engine;
+        self.broken.retain(|_, since| since.elapsed() < REST_FOR_BROKEN);
         let wanted: Vec<usize> =
-            (0..config.repos.len()).filter(|repo| !self.broken.contains(repo)).collect();
+            (0..config.repos.len()).filter(|repo| !self.broken.contains_key(repo)).collect();
         let lister = Lister { config, store, github, prs: self.options.prs };
         let listings = parallel::map(&wanted, |&repo| lister.list(repo));
         if interrupt::signal().is_some() {
@@ -100,7 +103,7 @@ impl Poll<'_> {
                 self.report(listing.repo, fault);
             }
             if listing.is_unreachable {
-                self.broken.insert(listing.repo);
+                self.broken.insert(listing.repo, Instant::now());
             }
             let records = store.repo(config.repos[listing.repo].name());
             if let Some(health) = &listing.changed_health {
@@ -140,7 +143,7 @@ impl Poll<'_> {
                 health.problems.push(fault);
                 self.engine
                     .or_warn("could not note the problem", project.records.save_health(&health));
-                self.broken.insert(index);
+                self.broken.insert(index, Instant::now());
                 self.queue.retain(|head| head.repo != index);
             }
         }

@@ -1,7 +1,7 @@
 //! The content of a step's inputs, by git's object ids.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -50,7 +50,9 @@ impl Inputs {
         };
         let files = match &step.inputs {
             None => all.iter().collect(),
-            Some(globs) => select(all, globs, step.project.strip_prefix(top)?)?,
+            Some(globs) => {
+                with_link_targets(select(all, globs, step.project.strip_prefix(top)?)?, all, top)
+            }
         };
         if let Some(file) =
             files.iter().find(|file| file.is_unwatched && top.join(&file.path).exists())
@@ -62,11 +64,18 @@ impl Inputs {
 }
 
 impl Seen<'_> {
+    /// The size tells apart what git's ids do not: the same text with other line endings.
     pub fn content(&self) -> String {
-        let parts = self.files.iter().map(|file| {
-            [file.path.as_os_str().as_encoded_bytes(), file.mode.as_bytes(), file.id.as_bytes()]
-        });
-        text::digest(parts.flatten())
+        let describe = |file: &&Tracked| {
+            let found = self.top.join(&file.path).symlink_metadata().ok();
+            let size = found.filter(std::fs::Metadata::is_file).map_or(0, |found| found.len());
+            [
+                format!("{} {} {size} ", file.mode, file.id).as_bytes(),
+                file.path.as_os_str().as_encoded_bytes(),
+            ]
+            .concat()
+        };
+        text::digest(self.files.iter().map(describe))
     }
 
     /// Changes with any write, even one that puts the old content back.
@@ -84,10 +93,7 @@ impl Seen<'_> {
 /// A nested repository's id says nothing of edits inside it.
 fn look(camera: &Camera, top: &Path) -> Result<Vec<Tracked>> {
     let files = camera.files()?;
-    for nested in files
-        .iter()
-        .filter(|file| file.is_submodule() && top.join(&file.path).join(".git").exists())
-    {
+    for nested in files.iter().filter(|file| file.is_checked_out_submodule(top)) {
         let status = Git::at(&top.join(&nested.path)).cmd([
             "status",
             "--porcelain",
@@ -128,6 +134,26 @@ fn select<'a>(all: &'a [Tracked], globs: &[String], base: &Path) -> Result<Vec<&
         Some((glob, _)) => bail!("`{glob}` in its inputs matches no file that git sees"),
         None => Ok(files),
     }
+}
+
+/// A link's own id says nothing of what is read through it.
+fn with_link_targets<'a>(
+    mut files: Vec<&'a Tracked>,
+    all: &'a [Tracked],
+    top: &Path,
+) -> Vec<&'a Tracked> {
+    let (mut next, mut followed) = (0, HashSet::new());
+    while let Some(file) = files.get(next) {
+        next += 1;
+        if file.is_link()
+            && let Ok(real) = top.join(&file.path).canonicalize()
+            && let Ok(target) = real.strip_prefix(top)
+            && followed.insert(target.to_owned())
+        {
+            files.extend(all.iter().filter(|other| other.path.starts_with(target)));
+        }
+    }
+    files
 }
 
 /// `glob`, which counts from `base`, as one that counts from the top.

@@ -7,7 +7,7 @@ use super::inputs::Inputs;
 use crate::engine::Engine;
 use crate::exec::{Admission, Ending, Launcher, schedule};
 use crate::git::Checkout;
-use crate::model::{Origin, Outcome, Run, Step};
+use crate::model::{Command, Kind, Origin, Outcome, Run, Step};
 use crate::store::passes::Pass;
 use crate::store::{RepoStore, RunFolder};
 use crate::sys::interrupt;
@@ -171,24 +171,27 @@ impl<'a> StepReuse<'a> {
         Ok((self.key(index)?, self.inputs.of(&self.steps[index])?.writes()))
     }
 
-    /// It takes in the keys of the step's `needs` that declare inputs: their outputs are its inputs.
+    /// It takes in the step's `needs`, whose outputs are its inputs too.
     fn key(&mut self, index: usize) -> Result<String> {
         let mut is_part = vec![false; index + 1];
         self.descriptions[index] = None;
         self.descriptions[index] = Some(self.describe(index)?);
-        let mut parts = vec![&self.fingerprint];
+        let mut parts = vec![self.fingerprint.clone()];
         for part in (0..=index).rev() {
             if part == index || is_part[part] {
                 for &need in &self.needs[part] {
                     is_part[need] = true;
                 }
-                if part == index || self.steps[part].inputs.is_some() {
-                    parts.push(
-                        self.descriptions[part]
-                            .as_ref()
-                            .context("the inputs of a step that it needs are unknown")?,
-                    );
-                }
+                parts.push(match &self.steps[part] {
+                    step if part == index || step.inputs.is_some() => self.descriptions[part]
+                        .clone()
+                        .context("the inputs of a step that it needs are unknown")?,
+                    // What a setup installs follows from lock files, which belong in `inputs`.
+                    step if step.kind == Some(Kind::Setup) || step.command().is_none() => {
+                        step.command().map(Command::line).unwrap_or_default()
+                    }
+                    _ => self.describe(part)?,
+                });
             }
         }
         Ok(text::digest(parts))

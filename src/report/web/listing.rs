@@ -23,7 +23,6 @@ pub struct Entry {
     pub branch: String,
     pub reference: String,
     /// The commit in full, and as people read it.
-    pub sha: String,
     pub commit: String,
     pub summary: String,
     pub duration: Duration,
@@ -61,7 +60,6 @@ impl Entry {
             title,
             branch: subject.reference.clone(),
             reference: text::printable(&subject.name()).into_owned(),
-            sha: subject.sha.clone(),
             commit: subject.short(),
             summary: text::printable(summary).into_owned(),
             duration: brief.duration,

@@ -70,7 +70,7 @@ pub fn build(config: &Config, root: &Path) -> Result<PathBuf> {
     Store::create(config.state())?;
     let mut site = Site::open(config, root, audience_at(config, root)?)?;
     for repo in &site.store.shown_repos(config)? {
-        if site.audience == Audience::Owner || is_public(&site, repo) {
+        if site.shows(repo) {
             site = build_repo(site, repo)?;
         }
     }
@@ -87,14 +87,9 @@ fn build_repo<'a>(mut site: Site<'a>, repo: &RepoStore) -> Result<Site<'a>> {
         }
     }
     history_page::write_all(&site, repo)?;
-    overview_page::recall_quiet_branches(&mut site, repo)?;
+
     repo_page::write(&site, repo)?;
     Ok(site)
-}
-
-/// Not even the name of a project that has only had `check` is published.
-fn is_public(site: &Site<'_>, repo: &RepoStore) -> bool {
-    site.slug(repo).is_some() || repo.results().bytes() > 0
 }
 
 fn audience_at(config: &Config, root: &Path) -> Result<Audience> {

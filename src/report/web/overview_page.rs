@@ -1,7 +1,7 @@
 //! The first page: every repo's branches, what is running and what is wrong.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
+
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use askama::Template;
 use super::frame::{self, Frame, Moment, OVERVIEW};
 use super::listing::{self, Entry};
 use super::repo_page;
-use super::site::{Audience, Heads, Site};
+use super::site::{Audience, Site};
 use crate::model::Standing;
 use crate::store::RepoStore;
 use crate::store::overview::RepoOverview;
@@ -47,7 +47,7 @@ struct Card {
 
 pub fn write(site: &mut Site<'_>) -> Result<()> {
     let mut repos = site.store.shown_repos(site.config)?;
-    repos.retain(|repo| site.slug(repo).is_some() || site.heads(repo).is_some());
+    repos.retain(|repo| site.shows(repo));
     let overview = site.store.overview(&repos)?;
     let mut cards = Vec::new();
     for (repo, state) in repos.iter().zip(&overview.repos) {
@@ -69,20 +69,6 @@ pub fn write(site: &mut Site<'_>) -> Result<()> {
     site.render(OVERVIEW, &page)
 }
 
-/// Searches the whole history for the verdicts of watched branches, however long ago they moved.
-pub fn recall_quiet_branches(site: &mut Site<'_>, repo: &RepoStore) -> Result<()> {
-    let (mut unseen, mut heads) = (repo.health().watched, Heads::new());
-    repo.results().visit(|row| {
-        for (name, _) in
-            unseen.extract_if(.., |name, head| *name == row.reference || *head == row.sha)
-        {
-            heads.extend(row.run().map(|id| (name, id)));
-        }
-        if unseen.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
-    site.set_heads(repo, heads)
-}
-
 impl OverviewPage {
     /// How many branches stand each way.
     fn tally(&self) -> Vec<(Standing, usize, &'static str)> {
@@ -100,11 +86,11 @@ impl OverviewPage {
 }
 
 impl Card {
-    fn new(site: &mut Site<'_>, repo: &RepoStore, state: &RepoOverview) -> Result<Self> {
+    fn new(site: &Site<'_>, repo: &RepoStore, state: &RepoOverview) -> Result<Self> {
         let verdicts = listing::verdicts(site, repo, STRIP)?;
         let others = listing::without_verdicts(site, repo, &verdicts, STRIP);
         let running: Vec<Entry> = others.iter().filter(|run| run.is_running()).cloned().collect();
-        let mut branches = watched(site, repo, &state.watched, &verdicts)?;
+        let mut branches = watched(site, repo, &state.watched)?;
         branches.extend(unwatched(repo, &state.watched, &verdicts));
         if branches.is_empty() {
             branches.extend(others.iter().find(|run| !run.is_running()).cloned());
@@ -136,25 +122,20 @@ impl Card {
     }
 }
 
-/// The latest verdict of each watched branch. The site remembers those that are no longer recent.
 fn watched(
-    site: &mut Site<'_>,
+    site: &Site<'_>,
     repo: &RepoStore,
     watched: &BTreeMap<String, String>,
-    verdicts: &[Entry],
 ) -> Result<Vec<Entry>> {
-    let of_branch = |(name, head): (&String, &String)| {
-        // A commit is checked once, so a head may have got its verdict on another branch.
-        let recent = verdicts.iter().find(|entry| entry.branch == *name || entry.sha == *head);
-        let remembered =
-            || Some(Entry::of_run(site, site.run(repo, *site.heads(repo)?.get(name)?)?));
-        let entry = recent.cloned().or_else(remembered)?;
-        Some(Entry { branch: name.clone(), reference: text::printable(name).into_owned(), ..entry })
-    };
-    let latest: Vec<Entry> = watched.iter().filter_map(of_branch).collect();
-    let heads = latest.iter().filter_map(|entry| Some((entry.branch.clone(), entry.id()?)));
-    site.set_heads(repo, heads.collect())?;
-    Ok(latest)
+    let mut entries = Vec::new();
+    for (name, head) in watched {
+        entries.extend(site.store.verdict_of_ref(repo, name, Some(head))?.map(|row| Entry {
+            branch: name.clone(),
+            reference: text::printable(name).into_owned(),
+            ..Entry::of_row(site, repo, row)
+        }));
+    }
+    Ok(entries)
 }
 
 /// The latest verdict of each other ref that was checked of late, unless origin has deleted it.

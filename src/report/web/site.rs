@@ -1,6 +1,6 @@
 //! The folder that a report is written to: who may read it, and which parts of it are ours.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fs::Permissions;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -53,11 +53,8 @@ pub struct Site<'a> {
 struct Ledger {
     audience: Audience,
     /// The repos whose folders we made.
-    repos: BTreeMap<String, Heads>,
+    repos: BTreeSet<String>,
 }
-
-/// The run behind each watched branch's latest verdict, so that no search of the history is needed.
-pub type Heads = BTreeMap<String, RunId>;
 
 impl<'a> Site<'a> {
     pub fn is_at(root: &Path) -> bool {
@@ -74,7 +71,7 @@ impl<'a> Site<'a> {
             audience,
             mask: (audience == Audience::Public).then(|| Mask::new(config)),
             root: root.to_owned(),
-            ledger: ledger.unwrap_or(Ledger { audience, repos: BTreeMap::new() }),
+            ledger: ledger.unwrap_or(Ledger { audience, repos: BTreeSet::new() }),
             lock,
         };
         if site.ledger.audience != audience {
@@ -101,23 +98,16 @@ impl<'a> Site<'a> {
         Self::open(self.config, &self.root, self.audience)
     }
 
+    /// Not even the name of a project that is not in the config is published.
+    pub fn shows(&self, repo: &RepoStore) -> bool {
+        self.audience == Audience::Owner || self.config.site_of(&repo.name).is_some()
+    }
+
     /// Makes the repo's folder ours to write to.
     pub fn claim(&mut self, repo: &RepoStore) -> Result<()> {
-        if self.heads(repo).is_none() {
+        if !self.ledger.repos.contains(&repo.name) {
             self.require_free(&repo.name)?;
-            self.set_heads(repo, Heads::new())?;
-        }
-        Ok(())
-    }
-
-    /// `None` until the repo is claimed.
-    pub fn heads(&self, repo: &RepoStore) -> Option<&Heads> {
-        self.ledger.repos.get(&repo.name)
-    }
-
-    pub fn set_heads(&mut self, repo: &RepoStore, heads: Heads) -> Result<()> {
-        if self.heads(repo) != Some(&heads) {
-            self.ledger.repos.insert(repo.name.clone(), heads);
+            self.ledger.repos.insert(repo.name.clone());
             self.save_ledger()?;
         }
         Ok(())

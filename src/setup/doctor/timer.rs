@@ -27,7 +27,8 @@ pub fn find() -> (Finding, Variables) {
             .filter_map(|name| Some((name.to_owned(), std::env::var_os(name)?)))
             .collect()
     };
-    let crontab = Crontab::read().map(|table| table.timers().into_iter().next());
+    let crontab =
+        Crontab::read().map(|table| table.timers().into_iter().min_by_key(|timer| !timer.is_ours));
     let (seen, variables) = match (crontab, service_timer()) {
         (Ok(Some(timer)), _) => {
             let variables =

@@ -22,11 +22,14 @@ fn inside_a_checkout_it_infers_all_and_records_what_cron_will_need() {
     let (world, app) = on_github("git@github.com:owner/app.git");
     let [early, venv, late, unused] =
         ["early", "venv/bin", "late", "unused"].map(|name| world.root.join(name));
-    for (folder, tool) in [(&early, "other"), (&venv, "python"), (&late, "frob"), (&unused, "game")]
-    {
+    for (folder, tool) in [(&early, "other"), (&late, "frob"), (&unused, "game")] {
         write_script(&folder.join(tool), "");
     }
     write(&world.root.join("venv/pyvenv.cfg"), "");
+    write_script(
+        &venv.join("git"),
+        &format!("exec {} \"$@\"", which::which("git").unwrap().display()),
+    );
     let bin = world.root.join("bin");
     let folders = [
         &venv,

@@ -134,3 +134,10 @@ fn a_missing_or_bad_config_and_a_missing_timer_are_faults() {
     write(&world.config_file(), r#"{"repo": []}"#);
     world.run(&["doctor"]).code(1).says("mend: did you mean `repos`?");
 }
+
+#[test]
+fn the_line_that_install_added_counts_before_a_broken_one_of_the_users() {
+    let (world, _app) = healthy(json!({ "check": "true" }));
+    world.tool("crontab", &format!("echo '* * * * * local-ci poll'; echo '* * * * * {BINARY} poll # added by local-ci install cron'"));
+    world.run(&["doctor"]).ok().says("ok     timer");
+}
