@@ -11,6 +11,7 @@ mod crash;
 mod daily;
 mod dash;
 mod fixes;
+mod formats;
 mod gate;
 mod here;
 mod lock;

@@ -12,7 +12,7 @@ fn two_commands_and_a_push_give_a_green_tick() {
     app.pose_as("https://github.com/owner/app.git");
     world.tool(
         "crontab",
-        r#"if [ "$1" = -l ]; then touch ~/table; cat ~/table; else cat > ~/table; fi"#,
+        r#"if [ "$1" = -l ]; then touch ~/table; cat ~/table; else cat "$1" > ~/table; fi"#,
     );
 
     world.run(&["add", "owner/app"]).ok().says("next: `local-ci install cron`");

@@ -1,5 +1,4 @@
 //! Finding the real tools. A missing one fails the test and says how to get it.
-#![allow(dead_code, reason = "until every suite is written")]
 
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;

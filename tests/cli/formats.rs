@@ -1,0 +1,57 @@
+//! Records in format version 1, frozen here: every later release must still read them whole.
+
+use serde_json::json;
+
+use crate::support::{World, write};
+
+const SHA: &str = "1111111111111111111111111111111111111111";
+
+const RUN: &str = r#"{"id":1,"repo":"app","sha":"1111111111111111111111111111111111111111","ref":"topic",
+"pr":7,"title":"Add search","working_dir":false,"policy":"commit","attempt":1,"posts":true,
+"single_command":false,"started":"2027-01-02T10:24:36.000Z","duration_ms":41000,"steps":[
+{"label":"lint","kind":"lint","command":"make lint","started":false,"offset_ms":5,"duration_ms":0,
+ "outcome":{"type":"reused","from":{"sha":"2222222222222222222222222222222222222222","run":9}}},
+{"label":"test","kind":null,"command":"make test","started":true,"offset_ms":9,"duration_ms":40000,
+ "outcome":{"type":"exited","code":3},
+ "artifacts":[{"name":"report","path":"report.txt","action":"view","marked":true}]}],
+"verdict":{"state":"failure","retry":"never","summary":"1 of 2 failed: test"}}"#;
+
+const ENTRY: &str = r#"{"version":1,"run":RUN,"token":"LOCAL_CI_RUN_0123456789ABCDEF",
+"destination":{"slug":"owner/app","context":"ci","step_statuses":false,"target_url":null},
+"debt":{"statuses":[{"context":"ci","state":"failure","description":"stored words","target_url":null}],
+"cause":"no write access","awaits_push":false,"refusals":null}}"#;
+
+#[test]
+fn version_one_records_are_read_whole() {
+    let world = World::new();
+    let (records, folder) = (world.state().join("app"), world.run_folder("app", 1));
+    let log = folder.join(format!("{SHA}.log"));
+    write(
+        &records.join("results.tsv"),
+        &format!("2027-01-02T10:25:17Z\t{SHA}\tfailure\t41\ttopic\t{}\n", log.display()),
+    );
+    write(&folder.join("run.json"), &RUN.replacen('{', r#"{"version":1,"#, 1));
+    write(&folder.join("steps/2.log"), "boom\n");
+    write(&folder.join("steps/2/report.txt"), "");
+    write(&world.state().join(".journal/app.1.json"), &ENTRY.replacen("RUN", RUN, 1));
+
+    let status = world.run(&["status"]).ok();
+    status
+        .says("app  2027-01-02T10:25:17Z  1111111  failure  41s  #7 topic")
+        .says("no write access");
+    let expected = "==> lint: reused from 2222222\n==> test: failed (exit 3) (40.0s)\nboom\n";
+    assert_eq!(world.run(&["log", "app"]).ok().stdout, expected);
+    assert_eq!(world.run(&["artifacts", "app", "--json"]).json()[0]["name"], json!("report"));
+    world.run(&["post"]).ok();
+    assert_eq!(world.gh.statuses()[0].description, "stored words");
+}
+
+#[test]
+fn the_example_config_loads() {
+    let world = World::new();
+    write(
+        &world.config_file(),
+        &crate::support::read(&crate::support::project_file("examples/config.json")),
+    );
+    world.run(&["repos"]).ok().says("main,release/*");
+}
