@@ -1,6 +1,6 @@
 //! Checking one commit, from the journal entry to the verdict.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::checkout::{self, Baseline, Workdir};
 use super::project::FOR_VERDICT;
@@ -39,7 +39,13 @@ impl Engine<'_> {
         reuse: ReuseMode,
     ) -> Result<Run> {
         let records = &project.records;
-        checkout::repair(records).context("could not repair the workdir")?;
+        match checkout::repair(records) {
+            // A workdir that is no longer in use need not hold up the one that is.
+            Err(error) if records.lease()?.is_some_and(|lease| lease.workdir != workdir.path()) => {
+                self.warn(&error::explain(&error));
+            }
+            repaired => repaired?,
+        }
         let baseline = workdir.inspect()?;
         let run = Run {
             attempt: records.results().attempts_of(&subject.sha)?.len() + 1,
@@ -54,6 +60,7 @@ impl Engine<'_> {
         let destination = self.destination(project, recorder.run());
         let entry =
             Entry { run: recorder.run().clone(), token: Token::new()?, destination, debt: None };
+        fs_err::write(recorder.folder().token_file(), serde_json::to_vec(&entry.token)?)?;
         self.store.journal().save(&entry)?;
         crash::point("journal");
         self.listener.hear(Event::Opened(recorder.run()));
@@ -145,7 +152,7 @@ impl Attempt<'_> {
                 destination.pending_steps(&self.entry.run)
             });
         }
-        self.recorder.forbid_edits(self.workdir.git().clone());
+        self.recorder.forbid_edits(self.workdir.clone());
         self.recorder.execute(&steps, launcher, self.project.limits(), self.reuse)
     }
 

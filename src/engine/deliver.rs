@@ -29,8 +29,8 @@ pub struct Delivery {
 impl Engine<'_> {
     /// `local-ci post`. A running check does not hold it up.
     pub fn post(&self) -> Result<Delivery> {
-        let (entries, _) = self.store.journal().entries()?;
-        if entries.iter().any(|entry| entry.debt.is_none())
+        let (entries, unreadable) = self.store.journal().entries()?;
+        if (!unreadable.is_empty() || entries.iter().any(|entry| entry.debt.is_none()))
             && let Some(lock) = MachineLock::try_take(self.store.root())?
         {
             self.recover(&lock)?;
@@ -136,12 +136,14 @@ impl Engine<'_> {
     /// Takes out of older debts what `statuses` are about to replace.
     fn supersede(&self, newer: &Entry, statuses: &[Status]) -> Result<()> {
         let journal = self.store.journal();
-        let commit_of = |entry: &Entry| {
-            Some((entry.destination.as_ref()?.slug.clone(), entry.run.subject.sha.clone()))
+        let slug_of =
+            |entry: &Entry| entry.destination.as_ref().map(|destination| destination.slug.clone());
+        // A repo's slug may have been corrected since, and two repos may share one.
+        let is_same_commit = |older: &Entry| {
+            older.run.subject.sha == newer.run.subject.sha
+                && (older.run.repo == newer.run.repo || slug_of(older) == slug_of(newer))
         };
-        for mut older in
-            journal.entries()?.0.into_iter().filter(|older| commit_of(older) == commit_of(newer))
-        {
+        for mut older in journal.entries()?.0.into_iter().filter(is_same_commit) {
             let Some(debt) = &mut older.debt else { continue };
             debt.statuses.retain(|old| !statuses.iter().any(|new| new.shares_context_with(old)));
             if debt.statuses.is_empty() { journal.close(&older)? } else { journal.save(&older)? }

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Engine;
+use super::checkout::Workdir;
 use super::edits::EditWatch;
 use super::fixes::{FixTracker, Fixes};
 use super::reuse::{ReuseMode, StepReuse};
 use crate::exec::{Admission, Ending, Execution, Launcher, Limits, Witness};
-use crate::git::Git;
 use crate::model::{Event, Kind, Run, Step, StepRecord};
 use crate::store::{OpenRun, RepoStore, RunFolder};
 use crate::sys::interrupt;
@@ -57,8 +57,8 @@ impl<'a> Recorder<'a> {
     }
 
     /// For a commit's workdir, where an edit by one step must not help another.
-    pub fn forbid_edits(&mut self, workdir: Git) {
-        self.edits = Some(EditWatch::new(workdir));
+    pub fn forbid_edits(&mut self, workdir: Workdir) {
+        self.edits = Some(EditWatch::new(workdir, &self.open.run.subject.sha));
     }
 
     pub fn execute(

@@ -24,8 +24,14 @@ impl Engine<'_> {
         for Unreadable { path, error } in unreadable {
             self.warn(&error::explain(&error));
             if !versioned::is_newer(&error) {
-                fs::rename(&path, path.with_extension("damaged"))?;
-                entries.extend(self.entry_from_records(&path));
+                fs::copy(&path, path.with_extension("damaged"))?;
+                match self.entry_from_records(&path) {
+                    Some(entry) => {
+                        self.store.journal().save(&entry)?;
+                        entries.push(entry);
+                    }
+                    None => fs::remove_file(&path)?,
+                }
             }
         }
         for mut entry in entries.into_iter().filter(|entry| entry.debt.is_none()) {
@@ -42,8 +48,11 @@ impl Engine<'_> {
         let (records, repo) = (self.store.repo(name), self.config.find(name));
         let run = records.run(id).load().ok()??;
         let slug = repo.map(|repo| repo.slug.clone()).or_else(|| records.identity()?.parse().ok());
+        let token = fs::read(records.run(id).token_file())
+            .ok()
+            .and_then(|json| serde_json::from_slice(&json).ok());
         let destination = self.destination(&Project { records, repo, slug }, &run);
-        Some(Entry { run, token: Token::new().ok()?, destination, debt: None })
+        Some(Entry { run, token: token.or_else(|| Token::new().ok())?, destination, debt: None })
     }
 
     fn recover_run(&self, entry: &mut Entry) -> Result<()> {

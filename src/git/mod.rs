@@ -80,6 +80,17 @@ impl Git {
         self
     }
 
+    /// Lends any password in `url` to LFS and submodules on its host, for our calls alone.
+    pub fn signed_in_as(self, url: &str) -> Self {
+        let host_of = |url: &str| url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
+        let (with, without) = (host_of(url), host_of(&without_credentials(url)));
+        if with == without {
+            self
+        } else {
+            self.setting(format!("url.{with}/.insteadOf={without}/"))
+        }
+    }
+
     /// Lets recovery find these calls if we are killed during one.
     pub fn marked(self, token: &Token) -> Self {
         let (name, value) = token.variable(Part::Helpers);

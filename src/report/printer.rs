@@ -45,7 +45,7 @@ impl Printer {
             self.later(move |view| {
                 view.output(&bytes);
                 if is_full {
-                    view.output(b"\n(the terminal fell behind; the log has every line)\n");
+                    view.fell_behind();
                 }
                 backlog.fetch_sub(bytes.len(), SeqCst);
             });

@@ -24,6 +24,7 @@ pub enum StepView {
     Stream {
         sanitiser: Box<Sanitiser>,
         is_mid_line: bool,
+        has_gaps: bool,
     },
     /// Output is held back until a step ends, so that parallel steps never interleave.
     Held {
@@ -79,7 +80,7 @@ impl Shown {
 
 impl StepView {
     pub fn stream() -> Self {
-        Self::Stream { sanitiser: Box::default(), is_mid_line: false }
+        Self::Stream { sanitiser: Box::default(), is_mid_line: false, has_gaps: false }
     }
 
     pub fn held(is_verbose: bool) -> Self {
@@ -104,18 +105,29 @@ impl StepView {
     }
 
     pub fn output(&mut self, bytes: &[u8]) {
-        if let Self::Stream { sanitiser, is_mid_line } = self {
+        if let Self::Stream { sanitiser, is_mid_line, .. } = self {
             *is_mid_line = !bytes.ends_with(b"\n");
             let _ = out::stderr().write_all(sanitiser.feed(bytes).as_bytes());
+        }
+    }
+
+    /// Output is being dropped.
+    pub fn fell_behind(&mut self) {
+        self.output(b"\n(the terminal fell behind; the log has every line)\n");
+        if let Self::Stream { has_gaps, .. } = self {
+            *has_gaps = true;
         }
     }
 
     pub fn ended(&mut self, step: Shown) {
         let (shows_all, is_live) = match self {
             Self::Hidden => return,
-            Self::Stream { is_mid_line, .. } => {
+            Self::Stream { is_mid_line, has_gaps, .. } => {
                 let line_break = if std::mem::take(is_mid_line) { "\n" } else { "" };
                 let _ = write!(out::stderr(), "{}{line_break}", anstyle::Reset);
+                if std::mem::take(has_gaps) {
+                    let _ = step.print_tail();
+                }
                 return;
             }
             Self::Held { is_verbose, live } => {

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use fs_err as fs;
@@ -24,7 +25,8 @@ impl ConfigFile {
     /// Applies `change` to the file as it is now, with other edits of ours held off meanwhile.
     pub fn edit(config: &Config, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<Config> {
         files::create_private_dir(config.state())?;
-        let _editing = lock::exclusive(&config.state().join(".config.lock"))?;
+        let _editing =
+            lock::exclusive(&config.state().join(".config.lock"), Duration::from_secs(30))?;
         let (mut file, is_new) = (Self::read(config)?, !config.file.exists());
         change(&mut file)?;
         let edited = file.parse()?;

@@ -96,7 +96,7 @@ impl Journal {
     /// Held while posting, so that `post` beside a running check cannot put an old verdict last.
     pub fn posting_lock(&self) -> Result<fs::File> {
         fs::create_dir_all(&self.dir)?;
-        Ok(lock::exclusive(&self.dir.join("posting.lock"))?)
+        Ok(lock::exclusive(&self.dir.join("posting.lock"), Duration::from_mins(5))?)
     }
 
     /// When `host` will take calls again, if it has told us to wait.

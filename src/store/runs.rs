@@ -77,7 +77,7 @@ impl RepoStore {
             }
         };
         (run.id, run.running) = (folder.id, true);
-        let progress = lock::exclusive(&folder.path.join(PROGRESS))?;
+        let progress = lock::exclusive(&folder.path.join(PROGRESS), Duration::from_secs(30))?;
         let mut open = OpenRun { folder, run, progress };
         open.note_run()?;
         // Ids only grow, so writing over the old one leaves nothing of it.
@@ -105,6 +105,11 @@ impl RunFolder {
     /// The named pipe that cancels the run while it is open.
     pub fn cancel_line(&self) -> PathBuf {
         self.path.join("cancel")
+    }
+
+    /// A second copy of the run's token, for when its journal entry cannot be read.
+    pub fn token_file(&self) -> PathBuf {
+        self.path.join("token")
     }
 
     /// What the check changed in the workdir, and the files that it left there.
@@ -154,7 +159,7 @@ impl RunFolder {
     /// Removes what only an open run needs.
     pub fn tidy(&self) {
         if self.path.join(RECORD).exists() {
-            for leftover in [self.path.join(PROGRESS), self.cancel_line()] {
+            for leftover in [self.path.join(PROGRESS), self.cancel_line(), self.token_file()] {
                 let _ = fs::remove_file(leftover);
             }
         }

@@ -1,10 +1,11 @@
 //! The machine lock: one check at a time, and a queue that a poll's backlog cannot starve.
 //!
-//! The kernel drops a lock when its holder dies, so none is ever stale.
+//! The kernel drops a lock when its holder dies, so none is ever stale. A holder can be suspended,
+//! though, so every wait but that for the machine itself has a deadline.
 
 use std::fs::TryLockError;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use fs_err::File;
 pub struct MachineLock {
     machine: File,
     /// Waiters share a lock on this, which is how the holder sees them.
-    queue: File,
+    queue: PathBuf,
 }
 
 impl MachineLock {
@@ -27,38 +28,46 @@ impl MachineLock {
     pub fn take(state: &Path, on_wait: impl FnOnce()) -> io::Result<Self> {
         let lock = Self::open(state)?;
         if !acquired(lock.machine.file().try_lock())? {
-            lock.queue.file().lock_shared()?;
+            let place = open(&lock.queue)?;
+            place.file().lock_shared()?;
             on_wait();
             lock.machine.file().lock()?;
-            lock.queue.file().unlock()?;
         }
         Ok(lock)
     }
 
-    /// Lets everyone in the queue go first, and says whether anyone did.
+    /// Lets everyone in the queue go first, and says whether anyone may have.
     pub fn give_way(&self) -> io::Result<bool> {
-        let (machine, queue) = (self.machine.file(), self.queue.file());
-        if acquired(queue.try_lock())? {
-            queue.unlock()?;
-            return Ok(false);
+        // A waiter that has not taken a free machine by then is suspended.
+        const TIME_TO_STEP_UP: Duration = Duration::from_secs(5);
+        let (machine, mut gave_way) = (self.machine.file(), false);
+        while !acquired(open(&self.queue)?.file().try_lock())? {
+            gave_way = true;
+            machine.unlock()?;
+            drop(exclusive(&self.queue, TIME_TO_STEP_UP));
+            if acquired(machine.try_lock())? {
+                break;
+            }
+            machine.lock()?;
         }
-        machine.unlock()?;
-        queue.lock()?;
-        queue.unlock()?;
-        machine.lock()?;
-        Ok(true)
+        Ok(gave_way)
     }
 
     fn open(state: &Path) -> io::Result<Self> {
-        Ok(Self { machine: open(&state.join(".lock"))?, queue: open(&state.join(".queue"))? })
+        Ok(Self { machine: open(&state.join(".lock"))?, queue: state.join(".queue") })
     }
 }
 
-/// Waits for the lock on `path`, and holds it until the file is dropped.
-pub fn exclusive(path: &Path) -> io::Result<File> {
+/// Waits at most `patience` for the lock on `path`, and holds it until the file is dropped.
+pub fn exclusive(path: &Path, patience: Duration) -> io::Result<File> {
     let file = open(path)?;
-    file.file().lock()?;
-    Ok(file)
+    if acquired(file.file().try_lock())? {
+        return Ok(file);
+    }
+    within(patience, move || file.file().lock().map(|()| file)).unwrap_or_else(|| {
+        let cause = format!("another local-ci has not let go of {}", path.display());
+        Err(io::Error::new(io::ErrorKind::TimedOut, cause))
+    })
 }
 
 /// Whether a living process holds `path` through [`exclusive`].
@@ -69,12 +78,18 @@ pub fn is_held(path: &Path) -> bool {
 
 /// Waits until nobody holds `path` through [`exclusive`], and says whether that came in time.
 pub fn await_release(path: &Path, patience: Duration) -> bool {
-    let ((released, news), path) = (mpsc::channel::<()>(), path.to_owned());
-    std::thread::spawn(move || {
-        let _ = std::fs::File::open(path).and_then(|file| file.lock_shared());
-        drop(released);
-    });
-    news.recv_timeout(patience) != Err(mpsc::RecvTimeoutError::Timeout)
+    let Ok(file) = std::fs::File::open(path) else { return true };
+    within(patience, move || file.lock_shared()).is_some()
+}
+
+/// `flock` has no deadline of its own. A lock that comes too late is dropped at once.
+fn within<T: Send + 'static>(
+    patience: Duration,
+    wait: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(wait()).is_ok());
+    receiver.recv_timeout(patience).ok()
 }
 
 fn open(path: &Path) -> io::Result<File> {

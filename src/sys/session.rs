@@ -31,8 +31,8 @@ impl Session {
     pub fn start(expression: &duct::Expression, orphaned: IfOrphaned) -> io::Result<Self> {
         let detach = move || {
             setsid()?;
-            #[cfg(target_os = "linux")]
             if orphaned == IfOrphaned::Dies {
+                #[cfg(target_os = "linux")]
                 nix::sys::prctl::set_pdeathsig(SIGKILL)?;
             }
             Ok(())

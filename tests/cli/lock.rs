@@ -58,3 +58,17 @@ fn twenty_polls_started_together_check_each_head_once() {
     assert_eq!(world.verdicts("app"), ["success"; 2]);
     assert_eq!(world.gh.statuses().len(), 4);
 }
+
+#[test]
+fn a_waiter_that_is_suspended_does_not_hold_up_the_poll() {
+    let (world, app) = World::with_app(json!({ "check": HOLD, "branches": ["main", "dev"] }));
+    app.branch("dev", &[("a", "")]);
+    let poll = world.spawn(&["poll", "--limit", "2"]);
+    world.await_signal("ready");
+    let waiter = world.spawn(&["run", "app", "--wait"]);
+    waiter.await_output("waiting");
+    waiter.signal(nix::sys::signal::SIGSTOP);
+    world.give_signal("go");
+    poll.finish().ok();
+    assert_eq!(world.verdicts("app"), ["success"; 2]);
+}

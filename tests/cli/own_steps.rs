@@ -148,3 +148,19 @@ fn no_step_passes_by_an_edit_to_tracked_files() {
         assert_eq!(ran.stdout.contains("it edited tracked files (README)"), code == 1, "{checks}");
     }
 }
+
+#[test]
+fn an_edit_counts_after_a_build_in_a_submodule_and_when_committed() {
+    for (edit, name) in [
+        ("echo again > README", "README"),
+        ("echo fixed > lib/README", "lib/README"),
+        ("echo x > new; git add -A; git commit -qm Fixed", "HEAD"),
+    ] {
+        let checks = json!([{ "kind": "build", "run": "echo built > README" }, { "kind": "lint", "run": edit }]);
+        let (world, app) = watched(&checks, json!({}));
+        world.repo("lib");
+        app.git(&["submodule", "add", "-q", "../lib.git", "lib"]);
+        app.land(&[]);
+        world.run(&["run", "app"]).code(1).says(&format!("it edited tracked files ({name})"));
+    }
+}

@@ -153,3 +153,14 @@ fn a_green_that_waits_is_withdrawn_by_a_newer_red_that_is_not_posted() {
     world.run(&["poll"]).ok();
     assert_eq!(world.gh.states(&app.head()), ["pending", "error"]);
 }
+
+#[test]
+fn a_green_that_waited_under_a_wrong_slug_is_not_posted_over_a_newer_red() {
+    let (world, app) = World::with_app(json!({ "check": "true", "slug": "owner/typo" }));
+    world.gh.fail("404 owner/typo");
+    world.run(&["poll"]).ok();
+    world.configure(&[app.entry(json!({ "check": "false" }))]);
+    world.run(&["run", "app"]).code(1);
+    world.run(&["post"]).ok();
+    assert_eq!(world.gh.states(&app.head()), ["pending", "failure"]);
+}

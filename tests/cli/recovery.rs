@@ -208,3 +208,15 @@ fn what_is_moved_out_of_a_lent_workdir_after_a_crash_is_kept_for_good() {
     world.run(&["post"]).ok();
     assert_eq!(read(&world.run_folder("app", 1).join("displaced/files/notes")), "written since");
 }
+
+#[test]
+fn an_orphan_is_found_even_if_its_journal_entry_is_damaged() {
+    let (world, app) = World::with_app(json!({ "check": HOLD }));
+    let poll = world.spawn(&["poll"]);
+    let orphan = world.await_pid("ready");
+    drop(poll);
+    write(&world.journal()[0], "");
+    world.run(&["post"]).tells("is damaged");
+    assert!(!is_alive(orphan));
+    assert_eq!(world.gh.states(&app.head()), ["pending", "error"]);
+}

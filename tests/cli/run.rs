@@ -97,3 +97,10 @@ fn again_repeats_a_run_under_its_branchs_name_only_while_it_is_the_head() {
     assert_eq!(world.gh.states(&first).len(), 6);
     world.run(&["run", "app", "--again", "9"]).code(2).tells("no run 9");
 }
+
+#[test]
+fn the_end_of_a_failure_is_shown_even_if_the_terminal_fell_behind() {
+    let (world, _app) = World::with_app(json!({ "check": "seq 2500000; echo the reason; exit 1" }));
+    let shown = Ran::on_terminal(world.command(&["run", "app"]));
+    assert!(shown.stdout.contains("\n2500000\r\nthe reason"));
+}

@@ -261,3 +261,14 @@ fn a_file_in_a_submodules_way_is_kept() {
     lands_as(&world, &app, "success", "grep theirs lib/notes");
     assert_eq!(read(&world.run_folder("app", 2).join("displaced/lib/notes")), "mine");
 }
+
+#[test]
+fn leftovers_that_could_not_be_cleared_never_pass_for_the_users_files() {
+    let (world, app, workdir) = lent();
+    app.land(&[("check.sh", "touch gen; echo junk > \"$(git rev-parse --git-path index)\"")]);
+    world.run(&["poll"]).tells("could not put the workdir");
+    app.land(&[("check.sh", "test -f gen")]);
+    world.run(&["poll"]).code(1).tells("mend that, or delete the workdir");
+    app.git_in(&workdir, &["read-tree", "HEAD"]);
+    world.run(&["poll"]).ok().says("failure");
+}

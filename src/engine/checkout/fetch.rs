@@ -95,9 +95,9 @@ impl Workdir {
         folder: &RunFolder,
     ) -> Result<()> {
         let fsck = self.git.cmd(["fsck", "--connectivity-only", "--no-dangling"]);
-        if self.is_owned()
-            && (format!("{error:#}").contains("is corrupt") || fsck.answer()?.is_none())
-        {
+        // An origin that does not answer explains the error without a look at every object.
+        let is_suspect = self.is_owned() && self.remote.heads(false).is_ok();
+        if is_suspect && (format!("{error:#}").contains("is corrupt") || fsck.answer()?.is_none()) {
             files::move_aside(self.path(), &folder.leavings().join("broken-clone"))?;
         }
         Ok(())

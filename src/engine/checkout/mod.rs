@@ -79,7 +79,12 @@ impl Workdir {
             url: repo.remote(),
             timeout: config.network_timeout(),
         };
-        Self { records, git: git_for(&path).setting(sign_in), source, remote }
+        Self {
+            records,
+            git: git_for(&path).setting(sign_in).signed_in_as(&remote.url),
+            source,
+            remote,
+        }
     }
 
     pub fn shallow(
@@ -92,7 +97,9 @@ impl Workdir {
         let remote = Remote { git: checkout.git(), url, timeout: config.network_timeout() };
         // Sharing the user's LFS store brings the files of a commit that is not pushed yet.
         let lfs = format!("lfs.storage={}", checkout.common_dir().join("lfs").display());
-        let git = git_for(&records.shallow_clone()).setting(lfs);
+        let git = git_for(&records.shallow_clone())
+            .setting(lfs)
+            .signed_in_as(origin.as_deref().unwrap_or_default());
         Self { records, git, source: Source::Shallow { origin }, remote }
     }
 
@@ -139,6 +146,22 @@ impl Workdir {
                  `workdir` out and local-ci makes a clone of its own"
             ),
         ))
+    }
+
+    /// The tracked files that differ from HEAD, in submodules too.
+    pub(super) fn modified(&self) -> Result<Vec<String>> {
+        if !self.path().join(".gitmodules").exists() {
+            return Ok(self
+                .git
+                .modified()?
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect());
+        }
+        Ok(Tree::survey_all(&self.git)?
+            .iter()
+            .flat_map(|tree| tree.names(&tree.modified))
+            .collect())
     }
 
     /// Refuses a lent workdir that holds changes which are not ours. It touches nothing.

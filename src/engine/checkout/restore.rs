@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use fs_err as fs;
 use walkdir::WalkDir;
 
 use super::tree::Tree;
 use super::{force_checkout, git_for};
+use crate::error::Problem;
 use crate::git::Git;
 use crate::store::lease::Lease;
 use crate::store::{RepoStore, versioned};
@@ -48,7 +49,15 @@ fn end_lease(records: &RepoStore, lease: &Lease, kept: &Path) -> Result<bool> {
     match undone {
         Err(error) if may_pass(&error) => return Err(error),
         Err(_) if lease.is_owned => files::move_aside(&lease.workdir, &kept.join("broken-clone"))?,
-        // The next look at a lent workdir says what is wrong with it, and how to mend that.
+        // The lease stays, or what the check left would pass for the user's own files.
+        Err(error) if lease.workdir.join(".git").exists() => bail!(Problem::refused(
+            format!(
+                "could not put the workdir {} back in order: {error:#}",
+                lease.workdir.display()
+            ),
+            "mend that, or delete the workdir and make it again",
+        )),
+        // The next look at a workdir that is no checkout says how to make one.
         _ => {}
     }
     records.end_lease()?;

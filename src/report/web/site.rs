@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::Permissions;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -200,9 +200,5 @@ impl<'a> Site<'a> {
 
 fn take_turn(config: &Config, audience: Audience) -> Result<fs::File> {
     let name = if audience == Audience::Owner { ".web.lock" } else { ".site.lock" };
-    let (path, (sender, receiver)) = (config.state().join(name), mpsc::channel());
-    std::thread::spawn(move || sender.send(lock::exclusive(&path)));
-    let busy =
-        Problem::failed("another local-ci is writing the report", "try again when it is done");
-    Ok(receiver.recv_timeout(PATIENCE).map_err(|_| busy)??)
+    Ok(lock::exclusive(&config.state().join(name), PATIENCE)?)
 }
