@@ -15,9 +15,9 @@ use crate::model::{
     Action, Event, Outcome, Policy, Run, Step, StepRecord, Strictness, Subject, Summary, Verdict,
 };
 use crate::store::marker::Marker;
-use crate::sys::Token;
 use crate::sys::files::Durability;
 use crate::sys::interrupt::{self, CancelLine};
+use crate::sys::{Token, parallel};
 use crate::{plan, text};
 
 /// What `local-ci check` was asked for.
@@ -63,10 +63,16 @@ impl Check {
 
 impl Engine<'_> {
     pub fn check(&self, check: &Check) -> Result<Checked> {
-        let here = Here::find(self.config, &self.store, &check.scanned()[0])?;
+        // Both wait on git. With no config to apply, planning needs nothing from the other.
+        let (config, store) = (self.config, &self.store);
+        let (here, steps) = parallel::both(
+            || Here::find(config, store, &check.scanned()[0]),
+            || check.plan(Some(&|command| exec::wrapped(&[], command))),
+        );
+        let (here, steps) = (here?, steps?);
         let job = Job {
             policy: Policy::Advisory(check.strictness),
-            plan: &|launch| check.plan(Some(launch)),
+            plan: &|_| Ok(steps.clone()),
             scanned: check.scanned(),
             is_narrowed: !check.only.is_empty(),
             limits: check.limits,

@@ -7,16 +7,16 @@ use anyhow::{Result, bail};
 use super::checkout::Workdir;
 use super::{Here, select};
 use crate::config::Config;
-use crate::error::{Exit, Problem};
+use crate::error::{self, Exit, Problem};
 use crate::git;
 use crate::model::{Event, Listener};
+use crate::store::journal::Entry;
 use crate::store::results::Row;
 use crate::store::{RepoStore, Store};
-use crate::sys::wakeup;
 use crate::text;
 
 /// The verdict comes from another process, maybe one that cron has yet to start.
-const LOOK_EVERY: Duration = Duration::from_millis(100);
+const LOOK_EVERY: Duration = Duration::from_millis(200);
 const ASK_ORIGIN_EVERY: Duration = Duration::from_secs(15);
 
 type CurrentHead<'a> = Box<dyn Fn() -> Result<String> + 'a>;
@@ -32,29 +32,12 @@ impl Wait<'_> {
     pub fn until_verdict(&self, listener: &dyn Listener) -> Result<(RepoStore, Row)> {
         let (store, started) = (Store::at(self.config.state()), Instant::now());
         let (records, current_head) = self.target(&store)?;
-        let (mut sha, mut asked) = (current_head()?, Instant::now());
-        let (mut announced, mut searched, mut verdict) = (String::new(), None, None);
+        let mut sha = current_head()?;
+        if let Some(row) = verdict_on(&store, &records, &sha)? {
+            return Ok((records, row));
+        }
+        let (mut announced, mut asked) = (String::new(), Instant::now());
         loop {
-            let now = Some((sha.clone(), records.results().bytes()));
-            if searched != now {
-                (verdict, searched) = (records.results().latest_of(&sha)?, now);
-            }
-            let is_being_checked = is_open(&store, &records, &sha)?;
-            let answer = verdict
-                .clone()
-                .filter(|_| !is_being_checked && is_unchanged(&records, searched.as_ref()));
-            // A verdict counts only if its commit is still the head once we have it.
-            if (answer.is_some() && !announced.is_empty()) || asked.elapsed() > ASK_ORIGIN_EVERY {
-                asked = Instant::now();
-                match current_head() {
-                    Ok(head) => sha = head,
-                    Err(error) if answer.is_some() => return Err(error),
-                    Err(error) => listener.hear(Event::Warning(&crate::error::explain(&error))),
-                }
-            }
-            if let Some(row) = answer.filter(|row| row.sha == sha) {
-                return Ok((records, row));
-            }
             let short = text::short_sha(&sha);
             if announced != sha {
                 listener.hear(Event::Progress(&format!(
@@ -72,9 +55,19 @@ impl Wait<'_> {
                     "`local-ci status` shows whether polls are running"
                 ));
             }
-            wakeup::pause(LOOK_EVERY)?;
-            if crate::sys::interrupt::signal().is_some() {
-                bail!("interrupted");
+            std::thread::sleep(LOOK_EVERY);
+            if let Some(row) = verdict_on(&store, &records, &sha)? {
+                // A verdict counts only if its commit is still the head once we have it.
+                sha = current_head()?;
+                if sha == row.sha {
+                    return Ok((records, row));
+                }
+            } else if asked.elapsed() > ASK_ORIGIN_EVERY {
+                asked = Instant::now();
+                match current_head() {
+                    Ok(head) => sha = head,
+                    Err(error) => listener.hear(Event::Warning(&error::explain(&error))),
+                }
             }
         }
     }
@@ -124,15 +117,13 @@ fn head_on_origin(workdir: &Workdir, records: &RepoStore, name: Option<&str>) ->
         .ok_or_else(|| Workdir::unknown_name(name))?)
 }
 
-/// Whether a check of the commit has begun and is not yet both recorded and offered to GitHub.
-fn is_open(store: &Store, records: &RepoStore, sha: &str) -> Result<bool> {
-    let (entries, _) = store.journal().entries()?;
-    Ok(entries.iter().any(|entry| {
+/// `None` while a check of the commit is under way, even a rerun.
+fn verdict_on(store: &Store, records: &RepoStore, sha: &str) -> Result<Option<Row>> {
+    let is_open = |entry: &Entry| {
         entry.debt.is_none() && entry.run.repo == records.name && entry.run.subject.sha == sha
-    }))
-}
-
-/// A rerun may have ended between the search and the look at the journal.
-fn is_unchanged(records: &RepoStore, searched: Option<&(String, u64)>) -> bool {
-    searched.is_some_and(|(_, bytes)| *bytes == records.results().bytes())
+    };
+    if store.journal().entries()?.0.iter().any(is_open) {
+        return Ok(None);
+    }
+    records.results().latest_of(sha)
 }

@@ -87,16 +87,8 @@ impl Launcher {
 
     /// For project code that runs outside any step, such as a listing of tasks.
     pub fn cmd(&self, command: &Command) -> Cmd {
-        let program = self.program(command);
-        // A relative program counts from the step's folder, not from ours.
-        let program =
-            if program.contains('/') { command.dir.join(program) } else { program.into() };
-        Cmd::new(program)
-            .args(self.wrapper.iter().chain(&command.argv).skip(1))
-            .dir(&command.dir)
+        wrapped(&self.wrapper, command)
             .without_env(&self.withheld)
-            .env("CI", "true")
-            .env("PWD", &command.dir)
             .envs(self.declared.iter().chain(&command.env))
             .envs(self.facts.iter().cloned())
             .envs([self.token.variable(Part::Steps)])
@@ -122,4 +114,18 @@ impl Launcher {
             .env("LOCALCI_CACHE_DIR", &self.shared_cache)
             .envs([self.token.variable(Part::Step(index))]))
     }
+}
+
+/// `command` as any step starts, before a run and a config add their parts.
+pub fn wrapped(wrapper: &[String], command: &Command) -> Cmd {
+    let mut words = wrapper.iter().chain(&command.argv);
+    let program = words.next().map_or("", String::as_str);
+    // A relative program counts from the step's folder, not from ours.
+    let program = if program.contains('/') { command.dir.join(program) } else { program.into() };
+    Cmd::new(program)
+        .args(words)
+        .dir(&command.dir)
+        .env("CI", "true")
+        .env("PWD", &command.dir)
+        .envs(&command.env)
 }

@@ -22,7 +22,7 @@ use crate::sys::wakeup::Wakeup;
 use crate::sys::{Part, interrupt};
 
 pub use judge::{disk_full, machine_fault};
-pub use launcher::Launcher;
+pub use launcher::{Launcher, wrapped};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {

@@ -29,6 +29,7 @@ pub struct Narrator<'a> {
     detail: Detail,
     /// Whether stdout is kept for the command's JSON.
     is_json: bool,
+    is_terminal: bool,
     is_streaming: Cell<bool>,
     printer: Printer,
 }
@@ -40,6 +41,7 @@ impl<'a> Narrator<'a> {
             store: Store::at(config.state()),
             detail,
             is_json,
+            is_terminal: io::stderr().is_terminal(),
             is_streaming: Cell::new(false),
             printer: Printer::default(),
         }
@@ -51,7 +53,7 @@ impl<'a> Narrator<'a> {
     }
 
     fn opened(&self, run: &Run) {
-        let (detail, is_terminal) = (self.detail, io::stderr().is_terminal());
+        let Self { detail, is_terminal, .. } = *self;
         let jobs = self.config.find(&run.repo).and_then(|repo| repo.jobs);
         let is_in_turn = run.single_command || jobs.is_none_or(|jobs| jobs.get() == 1);
         let is_streaming = detail == Detail::Run && is_terminal && is_in_turn;
@@ -117,6 +119,12 @@ impl<'a> Narrator<'a> {
     }
 
     fn show(&self, run: &Run, index: usize, show: fn(&mut StepView, Shown)) {
+        let is_wanted = self.is_terminal
+            || run.steps[index].went_wrong()
+            || self.detail == Detail::Steps { is_verbose: true };
+        if !is_wanted {
+            return;
+        }
         let step = Shown::new(run, &self.store.repo(&run.repo).run(run.id), index);
         self.printer.later(move |view| show(view, step));
     }
