@@ -81,7 +81,16 @@ impl<'a> Project<'a> {
         launch: Option<plan::Launch<'_>>,
     ) -> Result<Vec<Step>> {
         match self.check() {
-            Some(check) => Ok(plan::single_command(check, root)),
+            Some(check) => {
+                let mut steps = plan::single_command(check, root);
+                // A PATH that the config spells out is meant as it stands.
+                if options.for_verdict
+                    && self.repo.is_none_or(|repo| !repo.env.0.contains_key("PATH"))
+                {
+                    plan::shut_out_foreign(&mut steps, root);
+                }
+                Ok(steps)
+            }
             None => plan::discover(&plan::Request { root, dirs: &[], options, launch }),
         }
     }

@@ -20,6 +20,8 @@ use self::listing::Listings;
 use crate::model::{Action, Command, Step};
 use crate::sys::Cmd;
 
+pub use venv::shut_out_foreign;
+
 /// Which of a project's possible steps are wanted.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options {
@@ -94,7 +96,7 @@ pub fn discover(request: &Request<'_>) -> Result<Vec<Step>> {
     }
     let mut steps = draft.finish();
     if request.options.for_verdict {
-        venv::shut_out_foreign(&mut steps, request.root);
+        shut_out_foreign(&mut steps, request.root);
     }
     Ok(steps)
 }

@@ -159,3 +159,16 @@ fn a_project_that_is_not_in_the_config_stays_off_the_published_site() {
     assert_eq!(world.gh.latest(&app.head()).target_url, "");
     assert!(!site.join("app").exists());
 }
+
+#[test]
+fn a_configured_check_does_not_use_the_virtualenv_of_the_users_checkout() {
+    let (world, app) = World::with_app(json!({ "check": "frob" }));
+    app.write(&[(".venv/pyvenv.cfg", "")]);
+    crate::support::write_script(&app.clone.join(".venv/bin/frob"), "true");
+    world.tool("frob", "false");
+    let mut run = world.command(&["run"]);
+    let path =
+        run.get_envs().find(|(name, _)| *name == "PATH").unwrap().1.unwrap().display().to_string();
+    run.current_dir(&app.clone).env("PATH", format!("{}/.venv/bin:{path}", app.clone.display()));
+    crate::support::Ran::of(&mut run).code(1).says("failed (exit 1)");
+}
