@@ -183,3 +183,17 @@ fn the_tasks_of_a_scanned_folder_run_once_and_replace_detection_only_there() {
     world.run_in(&app.clone, &["check"]).ok().says("PASS  //web:test").omits("mise[web]");
     assert_eq!(world.trace("ran"), ["test", "test"]);
 }
+
+#[test]
+fn sparing_the_setup_drops_no_other_dependency() {
+    let config = [
+        task("setup", ""),
+        "[tasks.gen]\nrun = 'echo gen >> \"$SIGNALS/ran\"'\n".to_owned(),
+        task("test", "depends = ['localci:setup', 'gen']"),
+    ];
+    let (world, app) = with_mise(&[("mise.toml", &config.concat())]);
+
+    world.run_in(&app.clone, &["check", "--strict"]).ok();
+
+    assert_eq!(read(&world.signal("ran")), "setup\ngen\ntest\n");
+}

@@ -1,5 +1,6 @@
 //! mise tasks whose names start with `localci:`.
 
+mod depends;
 mod files;
 
 use std::collections::HashSet;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 
+use self::depends::Sparing;
 use self::files::Files;
 use super::draft::{Draft, Row};
 use super::listing::Listings;
@@ -34,6 +36,10 @@ struct Listed {
     source: PathBuf,
     #[serde(default)]
     global: bool,
+    #[serde(default)]
+    depends: Vec<serde_json::Value>,
+    #[serde(default)]
+    depends_post: Vec<serde_json::Value>,
 }
 
 struct Listing {
@@ -51,6 +57,7 @@ struct Task {
     short: String,
     /// As mise lists it.
     name: String,
+    sparing: Sparing,
 }
 
 pub struct Tasks<'a> {
@@ -105,18 +112,22 @@ fn add_tasks(tasks: Vec<Task>, mise: &Command, row: &mut Row<'_>) {
     let (setups, checks): (Vec<_>, Vec<_>) = tasks.into_iter().partition(Task::is_setup);
     let setup = setups.iter().find(|setup| setup.place.is_empty());
     if let Some(setup) = setup {
-        row.install("setup", run(setup, "", mise));
+        row.install("setup", run(setup, None, mise));
     }
     for task in &checks {
-        // A task that depends on the setup would run it again.
-        let command = run(task, setup.map_or("", |setup| &setup.name), mise);
+        let command = run(task, setup, mise);
         row.add(&format!("{}{}", task.place, task.short), None, Action::Run(command));
     }
 }
 
 /// mise exits 0 for a task that it skips: one whose outputs look fresh, or that a setting names.
-fn run(task: &Task, skipped: &str, mise: &Command) -> Command {
-    let mut command = mise.clone().args(["run", "--force", &task.name]);
+fn run(task: &Task, done_setup: Option<&Task>, mise: &Command) -> Command {
+    let (flag, skipped) = match (done_setup, task.sparing) {
+        (Some(_), Sparing::AllDependencies) => (Some("--skip-deps"), ""),
+        (Some(setup), Sparing::SetupAlone) => (None, setup.name.as_str()),
+        _ => (None, ""),
+    };
+    let mut command = mise.clone().args(["run", "--force"]).args(flag).args([&task.name]);
     let settings = [("MISE_TASK_SKIP", skipped), ("MISE_TASK_SKIP_DEPENDS", "false")];
     command.env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
     command
@@ -183,19 +194,25 @@ fn list(mise: &Command, launch: Launch<'_>, for_verdict: bool) -> Result<Result<
     let folder_of =
         |task: &Listed| Some(mise.dir.join(task.name.strip_prefix("//")?.split_once(':')?.0));
     let nested = listed.iter().filter_map(folder_of).collect();
-    let own = listed.into_iter().filter(|task| !task.global && task.source.starts_with(&mise.dir));
-    let mut tasks: Vec<Task> = own.filter_map(|task| Task::named(task.name)).collect();
+    let own = listed.iter().filter(|task| !task.global && task.source.starts_with(&mise.dir));
+    let mut tasks: Vec<Task> =
+        own.filter_map(|task| Task::named(task.name.clone(), Sparing::of(task, &listed))).collect();
     tasks.sort();
     tasks.dedup();
     Ok(Ok(Listing { tasks, nested, warnings }))
 }
 
 impl Task {
-    fn named(name: String) -> Option<Self> {
+    fn named(name: String, sparing: Sparing) -> Option<Self> {
         let place_end = if name.starts_with("//") { name.find(':')? + 1 } else { 0 };
         let (place, rest) = name.split_at(place_end);
         let short = rest.strip_prefix(NAMESPACE)?.to_owned();
-        Some(Self { place: if place == "//:" { "" } else { place }.to_owned(), short, name })
+        Some(Self {
+            place: if place == "//:" { "" } else { place }.to_owned(),
+            short,
+            name,
+            sparing,
+        })
     }
 
     fn is_setup(&self) -> bool {

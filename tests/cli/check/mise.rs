@@ -37,8 +37,8 @@ fn only_the_projects_own_tasks_run_and_the_setup_goes_first() {
         calls(&world),
         [
             "run --force //:localci:setup less []",
-            "run --force //:localci:lint less [//:localci:setup]",
-            "run --force //web:localci:test less [//:localci:setup]",
+            "run --force //:localci:lint less []",
+            "run --force //web:localci:test less []",
         ]
     );
 }
