@@ -1,4 +1,4 @@
-//! Exit codes, and the errors that a user can mend.
+//! Exit codes, and the errors that a user can fix.
 
 use std::fmt;
 use std::process::ExitCode;
@@ -39,27 +39,54 @@ impl From<Exit> for ExitCode {
     }
 }
 
-/// A failure with a known cause and a way to mend it.
+/// A failure with a known cause and a way to fix it.
 #[derive(Debug, Clone)]
 pub struct Problem {
-    pub exit: Exit,
+    pub kind: ProblemKind,
     pub cause: String,
-    pub mend: String,
+    pub fix: String,
+}
+
+/// What code tells one problem from another by. The words are only for people.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProblemKind {
+    /// What was asked cannot be done as it stands.
+    Refused,
+    /// What was asked is fine, but something outside stands in its way.
+    Failed,
+    /// It may work if it is asked again later.
+    Busy,
+    /// A program that we start is not there.
+    NotOnPath,
+    /// A later local-ci wrote the record. Unlike a damaged one, it must be left as it is.
+    NewerFormat,
 }
 
 impl Problem {
-    pub fn new(exit: Exit, cause: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { exit, cause: cause.into(), mend: mend.into() }
+    pub fn new(kind: ProblemKind, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { kind, cause: cause.into(), fix: fix.into() }
     }
 
-    /// What was asked cannot be done as it stands.
-    pub fn refused(cause: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self::new(Exit::Refused, cause, mend)
+    pub fn refused(cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::new(ProblemKind::Refused, cause, fix)
     }
 
-    /// What was asked is fine, but something outside stands in its way.
-    pub fn failed(cause: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self::new(Exit::Red, cause, mend)
+    pub fn failed(cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::new(ProblemKind::Failed, cause, fix)
+    }
+}
+
+impl ProblemKind {
+    pub fn explains(self, error: &anyhow::Error) -> bool {
+        error.downcast_ref::<Problem>().is_some_and(|problem| problem.kind == self)
+    }
+
+    pub fn exit(self) -> Exit {
+        match self {
+            Self::Refused | Self::NewerFormat => Exit::Refused,
+            Self::Failed | Self::NotOnPath => Exit::Red,
+            Self::Busy => Exit::Busy,
+        }
     }
 }
 
@@ -71,10 +98,10 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
-/// The error's causes and its mend, if it has one, as one message.
+/// The error's causes and its fix, if it has one, as one message.
 pub fn explain(error: &anyhow::Error) -> String {
     match error.downcast_ref::<Problem>() {
-        Some(problem) => format!("{error:#}; {}", problem.mend),
+        Some(problem) => format!("{error:#}; {}", problem.fix),
         None => format!("{error:#}"),
     }
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::shared::{self, Target};
+use super::shared::{self, RepoAndRef};
 use crate::engine::select::{self, Selected};
 use crate::error::{Exit, Problem};
 use crate::model::{Artifact, Run};
@@ -18,7 +18,7 @@ use crate::text;
 #[command(after_help = "Example:\n  local-ci artifacts app main --open 'docs html'")]
 pub struct Args {
     #[command(flatten)]
-    target: Target,
+    target: RepoAndRef,
     /// Only this step's: a whole label, or a part such as `test`
     #[arg(long, value_name = "LABEL")]
     step: Option<String>,

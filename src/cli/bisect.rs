@@ -2,15 +2,14 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::shared::{self, Posting};
-use crate::engine::Engine;
-use crate::engine::bisect::Finding;
+use crate::engine::bisect::Bisection;
 use crate::error::Exit;
 use crate::git::Commit;
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::out::{self, BOLD, PLAIN};
 use crate::text;
 
-/// Name the landing that turned a branch red
+/// Name the merge that turned a branch red
 ///
 /// It searches the first-parent history between the last green commit and the head. Its checks are
 /// recorded and posted like any other, with `LOCAL_CI_REF` set to the sha. Only a head that has no
@@ -37,8 +36,9 @@ impl Args {
         let config = shared::load_config()?;
         let repo = config.repo(&self.repo)?;
         let narrator = Narrator::new(&config, Detail::Verdicts, self.json);
-        let engine = Engine::new(&config, &narrator, self.posting.is_on())?;
-        let Finding { head, suspects } = engine.bisect(repo, self.branch.as_deref(), self.wait)?;
+        let engine = shared::engine(&config, &narrator, self.posting.is_on())?;
+        let Bisection { head, suspects } =
+            engine.bisect(repo, self.branch.as_deref(), self.wait)?;
         narrator.flush();
         let named =
             |commit: &Commit| format!("{} ({})", text::short_sha(&commit.sha), commit.title);
@@ -66,7 +66,7 @@ impl Args {
             several => {
                 let suspects: Vec<String> = several.iter().rev().map(named).collect();
                 let why =
-                    "`error` verdicts hide which; mend their cause, run them again, then bisect";
+                    "`error` verdicts hide which; fix their cause, run them again, then bisect";
                 out::say(out::paint(
                     BOLD,
                     format_args!("one of {} broke {}: {why}", suspects.join(", "), head.name()),

@@ -6,12 +6,12 @@ use anyhow::Result;
 use super::shared;
 use crate::config::Config;
 use crate::config::values::Span;
-use crate::engine::local::{Check, Checked};
-use crate::engine::{Engine, ReuseMode};
+use crate::engine::ReuseMode;
+use crate::engine::local::{CheckRequest, Checked};
 use crate::error::{self, Exit, Problem};
 use crate::exec::Limits;
 use crate::exec::schedule::Overlap;
-use crate::model::{Policy, Step, Strictness, Summary};
+use crate::model::{Grade, Policy, Step, Strictness};
 use crate::plan;
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::{out, summary};
@@ -100,7 +100,7 @@ impl Args {
         }
         let narrator =
             Narrator::new(&config, Detail::Steps { is_verbose: self.verbose }, self.json);
-        let engine = Engine::new(&config, &narrator, shared::is_posting_allowed())?;
+        let engine = shared::engine(&config, &narrator, shared::is_posting_allowed())?;
         let machine = self.wait.then(|| engine.take_machine(true)).transpose()?;
         let Checked { run, fixes } = engine.check(&check)?;
         drop(machine);
@@ -114,13 +114,13 @@ impl Args {
         } else {
             out::say(summary::of_check(&run, &fixes, !self.only.is_empty()).join("\n"));
         }
-        Ok(Exit::ok_if(run.policy.summarise(&run.steps) != Summary::Fail && !run.was_cut_short()))
+        Ok(Exit::ok_if(run.policy.grade_all(&run.steps) != Grade::Fail && !run.was_cut_short()))
     }
 
-    fn to_check(&self) -> Result<Check> {
+    fn to_check(&self) -> Result<CheckRequest> {
         let Self { no_fix, no_build, fresh_deps, with_behat, with_shellcheck, fail_fast, .. } =
             *self;
-        Ok(Check {
+        Ok(CheckRequest {
             root: std::env::current_dir()?,
             dirs: self.dirs.iter().map(|dir| real_folder(dir)).collect::<Result<_, _>>()?,
             options: plan::Options {

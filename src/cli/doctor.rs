@@ -35,14 +35,14 @@ impl Args {
     }
 }
 
-fn show(Finding { level, subject, message, mend }: &Finding) {
+fn show(Finding { level, subject, message, fix }: &Finding) {
     let level = match level {
         Level::Ok => out::paint(GREEN, "ok   "),
         Level::Warning => out::paint(YELLOW, "warn "),
         Level::Fault => out::paint(RED.bold(), "FAULT"),
     };
     out::say(format_args!("{level}  {}", out::paint(PLAIN, format_args!("{subject}: {message}"))));
-    if let Some(mend) = mend {
-        out::say(format_args!("       {} {}", out::paint(BOLD, "mend:"), out::paint(PLAIN, mend)));
+    if let Some(fix) = fix {
+        out::say(format_args!("       {} {}", out::paint(BOLD, "fix:"), out::paint(PLAIN, fix)));
     }
 }

@@ -73,12 +73,12 @@ impl Args {
         // The gate rules before any of the line runs, so a check on the same line comes too late.
         let when =
             if self.pre_push { "then push again" } else { "then push in a separate command" };
-        let mend = format!(
-            "run `local-ci check --strict` in {} on what you mean to push, mend what it finds, {when}",
+        let fix = format!(
+            "run `local-ci check --strict` in {} on what you mean to push, fix what it finds, {when}",
             text::quoted_path(&block.checkout()),
         );
         out::tell(out::complaint("push blocked", RED, &block.to_string()));
-        out::tell(format_args!("  {} {}", out::paint(BOLD, "hint:"), out::paint(PLAIN, mend)));
+        out::tell(format_args!("  {} {}", out::paint(BOLD, "hint:"), out::paint(PLAIN, fix)));
         out::tell(format_args!(
             "  {} if you have looked and it is harmless, put `{BYPASS}=1` before `git push`",
             out::paint(BOLD, "bypass:"),

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::shared::{self, Target};
+use super::shared::{self, RepoAndRef};
 use crate::engine::select::{self, Selected};
 use crate::error::Exit;
 use crate::report::{log, out};
@@ -10,7 +10,7 @@ use crate::report::{log, out};
 #[command(after_help = "Example:\n  local-ci log app main --step lint")]
 pub struct Args {
     #[command(flatten)]
-    target: Target,
+    target: RepoAndRef,
     /// Only this step: a whole label, or a part such as `lint`
     #[arg(long, value_name = "LABEL")]
     step: Option<String>,

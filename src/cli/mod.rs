@@ -118,6 +118,6 @@ fn complain(error: &anyhow::Error) -> Exit {
     }
     out::tell(out::complaint("error", RED, &format!("{error:#}")));
     let Some(problem) = error.downcast_ref::<Problem>() else { return Exit::Red };
-    out::tell(format_args!("  {} {}", out::paint(BOLD, "hint:"), out::paint(PLAIN, &problem.mend)));
-    problem.exit
+    out::tell(format_args!("  {} {}", out::paint(BOLD, "hint:"), out::paint(PLAIN, &problem.fix)));
+    problem.kind.exit()
 }

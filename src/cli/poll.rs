@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::shared::{self, Posting};
-use crate::engine::{Engine, poll};
+use crate::engine::poll;
 use crate::error::Exit;
 use crate::report::narrator::{Detail, Narrator};
 
@@ -24,7 +24,7 @@ impl Args {
         let config = shared::load_config()?;
         config.require_file()?;
         let narrator = Narrator::new(&config, Detail::Verdicts, false);
-        let engine = Engine::new(&config, &narrator, self.posting.is_on())?;
-        engine.poll(poll::Options { prs: self.prs, limit: self.limit }).map(Exit::ok_if)
+        let engine = shared::engine(&config, &narrator, self.posting.is_on())?;
+        engine.poll(poll::PollOptions { prs: self.prs, limit: self.limit }).map(Exit::ok_if)
     }
 }

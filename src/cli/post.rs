@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::shared;
-use crate::engine::{Delivery, Engine};
+use crate::engine::Delivery;
 use crate::error::Exit;
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::out;
@@ -20,7 +20,7 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let config = shared::load_config()?;
         let narrator = Narrator::new(&config, Detail::Verdicts, self.json);
-        let delivery = Engine::new(&config, &narrator, shared::is_posting_allowed())?.post()?;
+        let delivery = shared::engine(&config, &narrator, shared::is_posting_allowed())?.post()?;
         narrator.flush();
         match delivery {
             _ if self.json => out::json(&delivery)?,

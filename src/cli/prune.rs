@@ -2,7 +2,6 @@ use anyhow::Result;
 use bytesize::ByteSize;
 
 use super::shared;
-use crate::engine::Engine;
 use crate::error::Exit;
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::out;
@@ -26,7 +25,7 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let config = shared::load_config()?;
         let narrator = Narrator::new(&config, Detail::Verdicts, self.json);
-        let bulks = Engine::new(&config, &narrator, false)?.prune(self.dry_run)?;
+        let bulks = shared::engine(&config, &narrator, false)?.prune(self.dry_run)?;
         narrator.flush();
         let (runs, size) =
             (text::count(bulks.len(), "run"), ByteSize(bulks.iter().map(|bulk| bulk.bytes).sum()));

@@ -1,9 +1,9 @@
 use anyhow::Result;
 
 use super::shared::{self, Posting};
-use crate::engine::{Engine, Here, RunOptions, Wanted};
+use crate::engine::{LocalProject, RunOptions, Wanted};
 use crate::error::Exit;
-use crate::model::{RunId, Standing};
+use crate::model::RunId;
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::{out, summary};
 
@@ -49,9 +49,9 @@ impl Args {
         let config = shared::load_config()?;
         let repo = self.repo.as_deref().map(|name| config.repo(name)).transpose()?;
         let narrator = Narrator::new(&config, Detail::Run, self.json);
-        let engine = Engine::new(&config, &narrator, self.posting.is_on())?;
+        let engine = shared::engine(&config, &narrator, self.posting.is_on())?;
         let options = RunOptions { wait: self.wait, fresh: self.fresh, no_reuse: self.no_reuse };
-        let here = || Here::find(&config, engine.store(), &std::env::current_dir()?);
+        let here = || LocalProject::find(&config, engine.store(), &std::env::current_dir()?);
         let run = match repo {
             Some(repo) => {
                 let wanted =
@@ -65,6 +65,6 @@ impl Args {
         if self.json {
             out::json(&summary::run_json(&run, &engine.store().repo(&run.repo).run(run.id), &[]))?;
         }
-        Ok(Exit::ok_if(run.standing() == Standing::Success))
+        Ok(Exit::ok_if(run.status().is_green()))
     }
 }

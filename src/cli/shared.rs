@@ -3,7 +3,10 @@
 use anyhow::Result;
 
 use crate::config::Config;
+use crate::engine::Engine;
 use crate::engine::select::{self, Selected};
+use crate::report::narrator::Narrator;
+use crate::report::web::Publisher;
 use crate::store::Store;
 use crate::sys::paths;
 
@@ -12,6 +15,15 @@ pub fn load_config() -> Result<Config> {
     let config = Config::load()?;
     paths::extend_path(&config.path, &[])?;
     Ok(config)
+}
+
+/// The engine, with its work told to the user and kept on the published site.
+pub fn engine<'a>(
+    config: &'a Config,
+    narrator: &'a Narrator<'a>,
+    posts: bool,
+) -> Result<Engine<'a>> {
+    Engine::new(config, Box::new(Publisher { config, next: narrator }), posts)
 }
 
 #[derive(clap::Args)]
@@ -33,7 +45,7 @@ pub fn is_posting_allowed() -> bool {
 }
 
 #[derive(clap::Args)]
-pub struct Target {
+pub struct RepoAndRef {
     /// A repo's name [default: the current checkout's]
     pub repo: Option<String>,
     /// A branch or a sha
@@ -41,7 +53,7 @@ pub struct Target {
     pub reference: Option<String>,
 }
 
-impl Target {
+impl RepoAndRef {
     pub fn latest_run(&self, config: &Config) -> Result<Selected> {
         select::latest(
             &Store::at(config.state()),

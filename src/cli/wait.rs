@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::shared::{self, Target};
+use super::shared::{self, RepoAndRef};
 use crate::config::values::Span;
 use crate::engine::wait::Wait;
 use crate::error::Exit;
@@ -17,7 +17,7 @@ use crate::store::overview::Brief;
 #[command(after_help = "Example:\n  git push && ssh ci-host local-ci wait app main && ./deploy")]
 pub struct Args {
     #[command(flatten)]
-    target: Target,
+    target: RepoAndRef,
     /// How long to wait; 0 is for ever
     #[arg(long, value_name = "DURATION", default_value = "2h")]
     timeout: Span,

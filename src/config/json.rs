@@ -1,4 +1,4 @@
-//! Reading the JSON files that people write, with errors that name the file, the key and the mend.
+//! Reading the JSON files that people write, with errors that name the file, the key and the fix.
 
 use std::io::Read;
 use std::path::Path;
@@ -14,7 +14,7 @@ const MAX_BYTES: u64 = 1 << 20;
 
 /// The file's text less any byte-order mark; `None` if there is no such file. Errors call it `name`.
 pub fn read(path: &Path, name: &str) -> Result<Option<String>, Problem> {
-    let refuse = |fault: &str, mend: &str| Problem::refused(format!("{name}: {fault}"), mend);
+    let refuse = |fault: &str, fix: &str| Problem::refused(format!("{name}: {fault}"), fix);
     let unreadable = |error: std::io::Error| refuse(&error.to_string(), "make it readable");
     let Some(metadata) = files::if_present(path.metadata()).map_err(unreadable)? else {
         return Ok(None);
@@ -64,14 +64,14 @@ fn explain(name: &str, key: &str, error: &serde_json::Error) -> Problem {
     }
     // serde puts the key at fault, then the keys that it knows, in backticks.
     let words: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-    let (fault, mend) = match words.split_first() {
+    let (fault, fix) = match words.split_first() {
         Some((word, known)) if message.starts_with("unknown ") => {
             let noun = if message.starts_with("unknown field") { "key" } else { "value" };
-            let mend = match text::nearest(word, known.iter().copied()) {
+            let fix = match text::nearest(word, known.iter().copied()) {
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None => format!("the {noun}s are {}", known.join(", ")),
             };
-            (format!("unknown {noun} `{word}`"), mend)
+            (format!("unknown {noun} `{word}`"), fix)
         }
         Some((word, _)) if message.starts_with("missing field") => {
             (format!("the key `{word}` is missing"), format!("add \"{word}\""))
@@ -83,12 +83,12 @@ fn explain(name: &str, key: &str, error: &serde_json::Error) -> Problem {
             (_, Some((fault, wanted))) => {
                 (fault.to_owned(), format!("write {}", in_json_terms(wanted)))
             }
-            (Some((fault, mend)), _) => (fault.to_owned(), mend.to_owned()),
+            (Some((fault, fix)), _) => (fault.to_owned(), fix.to_owned()),
             _ => (message.to_owned(), "change that value".to_owned()),
         },
     };
     let key = if key == "." { String::new() } else { format!("{key}: ") };
-    Problem::refused(format!("{name}, line {line}: {key}{fault}"), mend)
+    Problem::refused(format!("{name}, line {line}: {key}{fault}"), fix)
 }
 
 fn in_json_terms(wanted: &str) -> &str {

@@ -153,8 +153,8 @@ impl Config {
     }
 
     fn validate(&self) -> Result<(), Problem> {
-        let bad = |key: &str, fault: &str, mend: &str| {
-            Err(Problem::refused(format!("{}: {key}: {fault}", self.file.display()), mend))
+        let bad = |key: &str, fault: &str, fix: &str| {
+            Err(Problem::refused(format!("{}: {key}: {fault}", self.file.display()), fix))
         };
         if self.network_timeout.limit().is_none() {
             return bad("network_timeout", "every network call needs a deadline", "try \"30s\"");
@@ -192,10 +192,10 @@ impl Config {
 
 pub fn unknown_repo<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Problem {
     let known: Vec<&str> = known.into_iter().collect();
-    let mend = match text::nearest(name, known.iter().copied()) {
+    let fix = match text::nearest(name, known.iter().copied()) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None if known.is_empty() => "add one with `local-ci add OWNER/REPO`".to_owned(),
         None => format!("the repos are {}", text::some_of(&known)),
     };
-    Problem::refused(format!("there is no repo named `{name}`"), mend)
+    Problem::refused(format!("there is no repo named `{name}`"), fix)
 }

@@ -103,11 +103,11 @@ impl Repo {
         ranked.sort_unstable();
         let watched: Vec<&str> = ranked.into_iter().map(|(_, name)| name).collect();
         let fault = |missing: &str| {
-            let mend = match text::nearest(missing, names()) {
+            let fix = match text::nearest(missing, names()) {
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None => "push it, or change `branches` in the config".to_owned(),
             };
-            Problem::refused(format!("origin has no branch `{missing}`"), mend)
+            Problem::refused(format!("origin has no branch `{missing}`"), fix)
         };
         let faults = branches.names().filter(|name| !watched.contains(name)).map(fault).collect();
         (watched, faults)

@@ -1,4 +1,4 @@
-//! `local-ci bisect`: which landing turned a branch red.
+//! `local-ci bisect`: which merge turned a branch red.
 
 use anyhow::{Context, Result, bail};
 
@@ -13,17 +13,17 @@ use crate::sys::interrupt;
 use crate::sys::lock::MachineLock;
 use crate::text;
 
-pub struct Finding {
+pub struct Bisection {
     pub head: Subject,
-    /// The landings that may have broken it, newest first: none if it is green. Where there are
+    /// The merges that may have broken it, newest first: none if it is green. Where there are
     /// several, all but the first ended in `error`.
     pub suspects: Vec<Commit>,
 }
 
 /// A branch's first-parent history from its head back, with the verdicts known so far.
-struct Line(Vec<Option<State>>);
+struct Ancestry(Vec<Option<State>>);
 
-impl Line {
+impl Ancestry {
     /// The places of the last green commit and of the first red one after it.
     fn bounds(&self) -> Option<(usize, usize)> {
         let green = self.0.iter().position(|state| *state == Some(State::Success))?;
@@ -41,7 +41,7 @@ impl Line {
 }
 
 impl Engine<'_> {
-    pub fn bisect(&self, repo: &Repo, branch: Option<&str>, wait: bool) -> Result<Finding> {
+    pub fn bisect(&self, repo: &Repo, branch: Option<&str>, wait: bool) -> Result<Bisection> {
         let name = repo.name();
         let project = Project::configured(&self.store, repo);
         let workdir = Workdir::of_repo(self.config, repo, project.records.clone());
@@ -55,7 +55,7 @@ impl Engine<'_> {
         let is_final = |rows: &&Vec<Row>| history::next_try(&project.records, rows) == Retry::Never;
         let known =
             |sha: &&str| Some(&attempts[sha]).filter(is_final)?.first().map(|row| row.state);
-        let mut line = Line(shas.iter().map(known).collect());
+        let mut line = Ancestry(shas.iter().map(known).collect());
 
         if !line.0.contains(&Some(State::Success)) {
             bail!(Problem::failed(
@@ -70,7 +70,7 @@ impl Engine<'_> {
             line.0[0] = Some(self.verdict_on(&lock, &project, &workdir, head.clone())?);
         }
         if line.0[0] == Some(State::Success) {
-            return Ok(Finding { head, suspects: Vec::new() });
+            return Ok(Bisection { head, suspects: Vec::new() });
         }
         while let Some(place) = line.next_to_check() {
             let subject = Subject::named(shas[place], shas[place]);
@@ -85,7 +85,7 @@ impl Engine<'_> {
         })?;
         let describe =
             |sha: &&str| workdir.git().commit(sha)?.context("a commit has gone from the workdir");
-        Ok(Finding {
+        Ok(Bisection {
             head,
             suspects: shas[red..green].iter().map(describe).collect::<Result<_>>()?,
         })
@@ -115,11 +115,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_finds_any_culprit_among_n_landings_in_ceil_log2_n_checks() {
-        for landings in 1..=70_usize {
-            for culprit in 0..landings {
-                let mut line = Line(vec![None; landings + 1]);
-                (line.0[0], line.0[landings]) = (Some(State::Failure), Some(State::Success));
+    fn it_finds_any_culprit_among_n_merges_in_ceil_log2_n_checks() {
+        for merges in 1..=70_usize {
+            for culprit in 0..merges {
+                let mut line = Ancestry(vec![None; merges + 1]);
+                (line.0[0], line.0[merges]) = (Some(State::Failure), Some(State::Success));
                 let mut checks = 0;
                 while let Some(place) = line.next_to_check() {
                     line.0[place] =
@@ -127,7 +127,7 @@ mod tests {
                     checks += 1;
                 }
                 assert_eq!(line.bounds(), Some((culprit + 1, culprit)));
-                assert!(checks <= landings.next_power_of_two().ilog2(), "{checks} for {landings}");
+                assert!(checks <= merges.next_power_of_two().ilog2(), "{checks} for {merges}");
             }
         }
     }

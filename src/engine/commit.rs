@@ -13,10 +13,10 @@ use crate::model::{Destination, Event, Fault, Outcome, Policy, Run, StepRecord, 
 use crate::store::journal::Entry;
 use crate::sys::interrupt::{self, CancelLine};
 use crate::sys::lock::MachineLock;
-use crate::sys::{Token, crash};
+use crate::sys::{Token, test_hooks};
 
 /// Why a run ended outside its steps, and the label of the stage in which it did.
-type Halt = (&'static str, Outcome);
+type StageFailure = (&'static str, Outcome);
 
 struct Attempt<'a> {
     engine: &'a Engine<'a>,
@@ -41,7 +41,11 @@ impl Engine<'_> {
         let records = &project.records;
         match checkout::repair(records) {
             // A workdir that is no longer in use need not hold up the one that is.
-            Err(error) if records.lease()?.is_some_and(|lease| lease.workdir != workdir.path()) => {
+            Err(error)
+                if records
+                    .restore_point()?
+                    .is_some_and(|lease| lease.workdir != workdir.path()) =>
+            {
                 self.warn(&error::explain(&error));
             }
             repaired => repaired?,
@@ -59,13 +63,13 @@ impl Engine<'_> {
         let cancel_line = CancelLine::open(&recorder.folder().cancel_line())?;
         let destination = self.destination(project, recorder.run());
         let entry =
-            Entry { run: recorder.run().clone(), token: Token::new()?, destination, debt: None };
+            Entry { run: recorder.run().clone(), token: Token::new()?, destination, unsent: None };
         fs_err::write(recorder.folder().token_file(), serde_json::to_vec(&entry.token)?)?;
         self.store.journal().save(&entry)?;
-        crash::point("journal");
+        test_hooks::crash_point("journal");
         self.listener.hear(Event::Opened(recorder.run()));
         self.post_pending(&entry, |destination| vec![destination.pending()]);
-        crash::point("pending");
+        test_hooks::crash_point("pending");
 
         let workdir = workdir.marked(&entry.token);
         let mut attempt =
@@ -94,7 +98,7 @@ impl Engine<'_> {
 }
 
 impl Attempt<'_> {
-    fn work(&mut self, baseline: Baseline) -> Result<(), Halt> {
+    fn work(&mut self, baseline: Baseline) -> Result<(), StageFailure> {
         let missing = self.project.repo.map(missing_requirements).unwrap_or_default();
         if !missing.is_empty() {
             self.recorder.run_mut().steps =
@@ -125,7 +129,7 @@ impl Attempt<'_> {
         })
     }
 
-    fn checkout_failed(&self, error: &anyhow::Error) -> Halt {
+    fn checkout_failed(&self, error: &anyhow::Error) -> StageFailure {
         let outcome = match (interrupt::pending(), exec::machine_fault(error)) {
             (Some(outcome), _) | (_, outcome @ Outcome::Fault { fault: Fault::DiskFull, .. }) => {
                 outcome
@@ -156,13 +160,13 @@ impl Attempt<'_> {
         self.recorder.execute(&steps, launcher, self.project.limits(), self.reuse)
     }
 
-    fn finish(mut self, halt: Option<Halt>) -> Result<Run> {
+    fn finish(mut self, halt: Option<StageFailure>) -> Result<Run> {
         let _clean_up = interrupt::clean_up();
         self.recorder.stop_the_clock();
         if let Some((label, outcome)) = halt {
             self.recorder.run_mut().halt(label, &outcome);
         }
-        crash::point("ran");
+        test_hooks::crash_point("ran");
         let restored = checkout::restore(&self.project.records);
         let had_changed =
             self.engine.or_warn("could not restore the workdir", restored).unwrap_or(true);

@@ -9,7 +9,7 @@ use fs_err as fs;
 use serde::Serialize;
 
 use crate::git::Checkout;
-use crate::git::snapshot::Camera;
+use crate::git::snapshot::Snapshotter;
 use crate::model::Step;
 use crate::store::RunFolder;
 use crate::sys::interrupt;
@@ -26,7 +26,7 @@ pub struct Fixes {
 
 pub(super) struct FixTracker {
     folder: RunFolder,
-    watched: Vec<(Camera, Fixes)>,
+    watched: Vec<(Snapshotter, Fixes)>,
     /// Those of `watched` that the running fixer may change, each with its tree. Fixers run alone.
     before: Vec<(usize, String)>,
 }
@@ -46,13 +46,13 @@ impl FixTracker {
                 .unwrap_or(self.watched.len());
             if place == self.watched.len() {
                 let patch = self.folder.path().join(format!("fixes-{}.patch", place + 1));
-                let camera = Camera::new(&top, self.folder.path())?;
-                self.watched.push((camera, Fixes { top, files: BTreeMap::new(), patch }));
+                let snapshotter = Snapshotter::new(&top, self.folder.path())?;
+                self.watched.push((snapshotter, Fixes { top, files: BTreeMap::new(), patch }));
             }
-            let (camera, _) = &self.watched[place];
-            self.before.push((place, camera.tree()?));
+            let (snapshotter, _) = &self.watched[place];
+            self.before.push((place, snapshotter.tree()?));
             tops.extend(
-                camera
+                snapshotter
                     .nested_repositories()?
                     .into_iter()
                     .filter(|nested| nested.starts_with(&step.project)),
@@ -66,12 +66,12 @@ impl FixTracker {
         for (place, before) in std::mem::take(&mut self.before) {
             // An interrupted fixer has changed files too.
             let _clean_up = interrupt::clean_up();
-            let (camera, fixes) = &mut self.watched[place];
-            let after = camera.tree()?;
+            let (snapshotter, fixes) = &mut self.watched[place];
+            let after = snapshotter.tree()?;
             if after != before {
                 let mut patch = fs::File::options().create(true).append(true).open(&fixes.patch)?;
-                patch.write_all(&camera.patch(&before, &after)?)?;
-                for (path, added, removed) in camera.line_counts(&before, &after)? {
+                patch.write_all(&snapshotter.patch(&before, &after)?)?;
+                for (path, added, removed) in snapshotter.line_counts(&before, &after)? {
                     let counts = fixes.files.entry(path).or_default();
                     *counts = (counts.0 + added, counts.1 + removed);
                 }

@@ -37,7 +37,7 @@ pub fn next_try(records: &RepoStore, rows: &[Row]) -> Retry {
 }
 
 fn retry_of(records: &RepoStore, row: &Row) -> Retry {
-    // The shell poller's only error was a timeout, which is final.
+    // In a row with no run folder, the only error is a timeout, which is final.
     if row.state != State::Error || row.run().is_none() {
         return Retry::Never;
     }

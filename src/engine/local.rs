@@ -7,12 +7,12 @@ use anyhow::{Result, bail};
 
 use super::fixes::Fixes;
 use super::recorder::Recorder;
-use super::{Engine, Here, ReuseMode, RunOptions, missing_requirements};
+use super::{Engine, LocalProject, ReuseMode, RunOptions, missing_requirements};
 use crate::error::Problem;
 use crate::exec::{self, Launcher, Limits};
 use crate::git::Checkout;
 use crate::model::{
-    Action, Event, Outcome, Policy, Run, Step, StepRecord, Strictness, Subject, Summary, Verdict,
+    Action, Event, Grade, Outcome, Policy, Run, Step, StepRecord, Strictness, Subject, Verdict,
 };
 use crate::store::marker::Marker;
 use crate::sys::files::Durability;
@@ -21,7 +21,7 @@ use crate::sys::{Token, parallel};
 use crate::{plan, text};
 
 /// What `local-ci check` was asked for.
-pub struct Check {
+pub struct CheckRequest {
     /// The current folder and the folders named, all absolute and with no links in them.
     pub root: PathBuf,
     pub dirs: Vec<PathBuf>,
@@ -48,7 +48,7 @@ struct Job<'a> {
     reuse: ReuseMode,
 }
 
-impl Check {
+impl CheckRequest {
     /// With no `launch` it executes nothing.
     pub fn plan(&self, launch: Option<plan::Launch<'_>>) -> Result<Vec<Step>> {
         let request =
@@ -62,11 +62,11 @@ impl Check {
 }
 
 impl Engine<'_> {
-    pub fn check(&self, check: &Check) -> Result<Checked> {
+    pub fn check(&self, check: &CheckRequest) -> Result<Checked> {
         // Both wait on git. With no config to apply, planning needs nothing from the other.
         let (config, store) = (self.config, &self.store);
         let (here, steps) = parallel::both(
-            || Here::find(config, store, &check.scanned()[0]),
+            || LocalProject::find(config, store, &check.scanned()[0]),
             || check.plan(Some(&|command| exec::wrapped(&[], command))),
         );
         let (here, steps) = (here?, steps?);
@@ -85,7 +85,7 @@ impl Engine<'_> {
     }
 
     /// `local-ci run --no-clone`: the steps of a commit run, on the files as they are.
-    pub fn run_no_clone(&self, here: &Here<'_>, options: RunOptions) -> Result<Run> {
+    pub fn run_no_clone(&self, here: &LocalProject<'_>, options: RunOptions) -> Result<Run> {
         let _machine = self.take_machine(options.wait)?;
         let missing = here.project.repo.map(missing_requirements).unwrap_or_default();
         let known = |outcome: &Outcome| {
@@ -107,7 +107,7 @@ impl Engine<'_> {
         Ok(self.run_working_dir(here, &job)?.run)
     }
 
-    fn run_working_dir(&self, here: &Here<'_>, job: &Job<'_>) -> Result<Checked> {
+    fn run_working_dir(&self, here: &LocalProject<'_>, job: &Job<'_>) -> Result<Checked> {
         let repo = here.project.repo.filter(|_| job.policy == Policy::Commit);
         let run = Run {
             single_command: repo.is_some_and(|repo| repo.check().is_some()),
@@ -159,7 +159,7 @@ fn subject_of(checkout: Option<&Checkout>) -> Subject {
 }
 
 fn checkouts_of<'a>(
-    here: &Here<'_>,
+    here: &LocalProject<'_>,
     dirs: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<BTreeMap<PathBuf, Checkout>> {
     let dirs: HashSet<&PathBuf> = dirs.collect();
@@ -189,13 +189,13 @@ fn mark(checkout: &Checkout, run: &Run, steps: &[Step], job: &Job<'_>) -> Result
         .enumerate()
         .filter(|(index, _)| is_inside(*index))
         .map(|(_, record)| record);
-    let result = run.policy.summarise(own.filter(has_spoken));
-    let saw_only_a_part = result == Summary::None && !job.scanned.contains(&checkout.top);
+    let result = run.policy.grade_all(own.filter(has_spoken));
+    let saw_only_a_part = result == Grade::Skip && !job.scanned.contains(&checkout.top);
     if job.is_narrowed || saw_only_a_part || run.was_cut_short() {
         // A garbled marker blocks a push, as FAIL does.
         let before = Marker::read(&checkout.git_dir)
-            .map_or(Summary::Fail, |marker| marker.map_or(Summary::None, |marker| marker.result));
-        if result < Summary::Warn || result < before {
+            .map_or(Grade::Fail, |marker| marker.map_or(Grade::Skip, |marker| marker.result));
+        if result < Grade::Warn || result < before {
             return Ok(());
         }
     }
@@ -211,11 +211,11 @@ fn narrow(mut steps: Vec<Step>, only: &[String]) -> Result<Vec<Step>> {
         only.iter().find(|name| !steps.iter().any(|step| Step::is_named(name, &step.label)));
     if let Some(name) = unknown.filter(|_| !steps.iter().any(Step::is_broken_setup)) {
         let labels: Vec<&str> = steps.iter().map(|step| step.label.as_str()).collect();
-        let mend = match labels.as_slice() {
+        let fix = match labels.as_slice() {
             [] => "there are no steps here".to_owned(),
             labels => format!("the steps are {}; --dry-run lists them all", text::some_of(labels)),
         };
-        bail!(Problem::refused(format!("no step is named `{name}`"), mend));
+        bail!(Problem::refused(format!("no step is named `{name}`"), fix));
     }
     let mut kept = HashSet::new();
     for step in steps.iter().rev() {

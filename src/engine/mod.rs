@@ -23,14 +23,14 @@ pub mod wait;
 use anyhow::Result;
 
 use crate::config::Config;
-use crate::error::{self, Exit, Problem};
+use crate::error::{self, Problem, ProblemKind};
 use crate::github::GitHub;
 use crate::model::{Event, Listener};
 use crate::store::Store;
 use crate::sys::lock::MachineLock;
 
 pub use deliver::Delivery;
-pub use project::{Here, Project, missing_requirements};
+pub use project::{LocalProject, Project, missing_requirements};
 pub use reuse::ReuseMode;
 pub use run::{RunOptions, Wanted};
 
@@ -38,13 +38,13 @@ pub struct Engine<'a> {
     config: &'a Config,
     store: Store,
     github: GitHub,
-    listener: &'a dyn Listener,
+    listener: Box<dyn Listener + 'a>,
     /// Whether this invocation may post at all.
     posts: bool,
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(config: &'a Config, listener: &'a dyn Listener, posts: bool) -> Result<Self> {
+    pub fn new(config: &'a Config, listener: Box<dyn Listener + 'a>, posts: bool) -> Result<Self> {
         let store = Store::create(config.state())?;
         Ok(Self { config, store, github: GitHub::new(config.network_timeout()), listener, posts })
     }
@@ -60,8 +60,12 @@ impl<'a> Engine<'a> {
             MachineLock::take(self.store.root(), waiting)?
         } else {
             MachineLock::try_take(self.store.root())?.ok_or_else(|| {
-                let mend = "add --wait to go next, or see `local-ci status`";
-                Problem::new(Exit::Busy, "the machine is busy: another check is running", mend)
+                let fix = "add --wait to go next, or see `local-ci status`";
+                Problem::new(
+                    ProblemKind::Busy,
+                    "the machine is busy: another check is running",
+                    fix,
+                )
             })?
         };
         self.recover(&lock)?;

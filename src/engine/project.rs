@@ -33,7 +33,7 @@ pub struct Project<'a> {
 }
 
 /// The project that a folder of the user's belongs to.
-pub struct Here<'a> {
+pub struct LocalProject<'a> {
     pub project: Project<'a>,
     pub checkout: Option<Checkout>,
     /// The checkout's top, or the folder itself outside git.
@@ -96,7 +96,7 @@ impl<'a> Project<'a> {
     }
 }
 
-impl<'a> Here<'a> {
+impl<'a> LocalProject<'a> {
     /// `dir` is absolute, with no links in it. Nothing is written.
     pub fn find(config: &'a Config, store: &Store, dir: &Path) -> Result<Self> {
         let (checkout, origin) = match Checkout::top_above(dir) {

@@ -10,7 +10,7 @@ use super::checkout::Workdir;
 use super::edits::EditWatch;
 use super::fixes::{FixTracker, Fixes};
 use super::reuse::{ReuseMode, StepReuse};
-use crate::exec::{Admission, Ending, Execution, Launcher, Limits, Witness};
+use crate::exec::{Admission, Ending, Execution, Launcher, Limits, StepObserver};
 use crate::model::{Event, Kind, Run, Step, StepRecord};
 use crate::store::{OpenRun, RepoStore, RunFolder};
 use crate::sys::interrupt;
@@ -109,7 +109,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
-impl Witness for Following<'_, '_> {
+impl StepObserver for Following<'_, '_> {
     fn admit(&mut self, index: usize) -> Admission {
         self.reuse.admit(index)
     }

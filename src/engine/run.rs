@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::checkout::Workdir;
-use super::{Engine, Here, Project, ReuseMode};
+use super::{Engine, LocalProject, Project, ReuseMode};
 use crate::config::Repo;
 use crate::error::Problem;
 use crate::model::{Run, RunId, Subject};
@@ -48,7 +48,12 @@ impl Engine<'_> {
     }
 
     /// `local-ci run [--commit REV]`: a commit of the user's checkout, in a clone of our own.
-    pub fn run_here(&self, mut here: Here<'_>, revision: &str, options: RunOptions) -> Result<Run> {
+    pub fn run_here(
+        &self,
+        mut here: LocalProject<'_>,
+        revision: &str,
+        options: RunOptions,
+    ) -> Result<Run> {
         let Some(checkout) = here.checkout.clone() else {
             bail!(Problem::refused(
                 "this folder is in no git checkout",
@@ -84,7 +89,7 @@ impl Engine<'_> {
         let is_outranked =
             !is_of_head(&run.subject.sha) && earlier.is_some_and(|marker| is_of_head(&marker.sha));
         if !run.was_cut_short() && !is_outranked {
-            let marker = Marker::now(&run.subject.sha, run.policy.summarise(&run.steps));
+            let marker = Marker::now(&run.subject.sha, run.policy.grade_all(&run.steps));
             self.or_warn("could not write the marker", marker.write(&checkout.git_dir));
         }
         Ok(run)

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::Here;
+use super::LocalProject;
 use crate::config::Config;
-use crate::error::Problem;
+use crate::error::{Problem, ProblemKind};
 use crate::git;
 use crate::model::{Run, Step};
 use crate::store::results::Row;
@@ -18,7 +18,7 @@ const RECENT_RUNS: usize = 50;
 
 pub enum Selected {
     Run(RunFolder, Box<Run>),
-    /// A verdict whose record is missing, as the shell poller's all are. Only its log is known.
+    /// A row with no run folder. Only its log is known.
     Log(PathBuf),
 }
 
@@ -28,7 +28,7 @@ pub fn repo(config: &Config, name: Option<&str>) -> Result<RepoStore> {
     if let Some(name) = name {
         return store.named_repo(config, name);
     }
-    let here = Here::find(config, &store, &std::env::current_dir()?)?;
+    let here = LocalProject::find(config, &store, &std::env::current_dir()?)?;
     if here.project.repo.is_some() || here.project.records.has_records() {
         return Ok(here.project.records);
     }
@@ -74,7 +74,7 @@ pub fn latest(store: &Store, records: &RepoStore, reference: Option<&str>) -> Re
     };
     Ok(match records.run_of(&row) {
         Ok(Some(run)) => Selected::Run(records.run(run.id), Box::new(run)),
-        Err(error) if crate::store::versioned::is_newer(&error) => return Err(error),
+        Err(error) if ProblemKind::NewerFormat.explains(&error) => return Err(error),
         _ if row.log.is_absolute() && row.log.exists() => Selected::Log(row.log),
         _ => Selected::Log(records.commit_log(&row.sha)),
     })

@@ -6,14 +6,15 @@ use anyhow::{Context, Result};
 use fs_err as fs;
 
 use super::{Engine, Project, checkout, history};
-use crate::model::{Destination, Event, Outcome, Retry, Run, Standing, Status, Verdict};
+use crate::error::ProblemKind;
+use crate::model::{Destination, Event, Outcome, Retry, Run, Status, Verdict};
+use crate::store::RepoStore;
 use crate::store::journal::{Entry, Journal, Unreadable};
 use crate::store::results::Row;
-use crate::store::{RepoStore, versioned};
 use crate::sys::files::Durability;
 use crate::sys::lock::MachineLock;
-use crate::sys::processes::Family;
-use crate::sys::{Part, Token, crash, interrupt};
+use crate::sys::processes::ProcessSet;
+use crate::sys::{ProcessRole, Token, interrupt, test_hooks};
 use crate::{error, exec, text};
 
 impl Engine<'_> {
@@ -23,7 +24,7 @@ impl Engine<'_> {
         let mut is_in_order = unreadable.is_empty();
         for Unreadable { path, error } in unreadable {
             self.warn(&error::explain(&error));
-            if !versioned::is_newer(&error) {
+            if !ProblemKind::NewerFormat.explains(&error) {
                 fs::copy(&path, path.with_extension("damaged"))?;
                 match self.entry_from_records(&path) {
                     Some(entry) => {
@@ -34,7 +35,7 @@ impl Engine<'_> {
                 }
             }
         }
-        for mut entry in entries.into_iter().filter(|entry| entry.debt.is_none()) {
+        for mut entry in entries.into_iter().filter(|entry| entry.unsent.is_none()) {
             let what =
                 format!("{}: could not settle {}", entry.run.repo, entry.run.subject.short());
             is_in_order &= self.or_warn(&what, self.recover_run(&mut entry)).is_some();
@@ -52,7 +53,7 @@ impl Engine<'_> {
             .ok()
             .and_then(|json| serde_json::from_slice(&json).ok());
         let destination = self.destination(&Project { records, repo, slug }, &run);
-        Some(Entry { run, token: token.or_else(|| Token::new().ok())?, destination, debt: None })
+        Some(Entry { run, token: token.or_else(|| Token::new().ok())?, destination, unsent: None })
     }
 
     fn recover_run(&self, entry: &mut Entry) -> Result<()> {
@@ -60,9 +61,9 @@ impl Engine<'_> {
         let records = self.store.repo(&entry.run.repo);
         let folder = records.run(entry.run.id);
         self.store.keep_reserve();
-        Family::marked(&entry.token, Part::Helpers).stop();
+        ProcessSet::marked(&entry.token, ProcessRole::Helpers).stop();
         let run = match folder.load_finished() {
-            Err(error) if versioned::is_newer(&error) => return Err(error),
+            Err(error) if ProblemKind::NewerFormat.explains(&error) => return Err(error),
             Ok(Some(run)) => run,
             _ => {
                 self.progress(&format!(
@@ -70,7 +71,7 @@ impl Engine<'_> {
                     records.name,
                     entry.run.subject.short()
                 ));
-                Family::marked(&entry.token, Part::Steps).stop();
+                ProcessSet::marked(&entry.token, ProcessRole::Steps).stop();
                 self.or_warn("could not repair the workdir", checkout::repair(&records));
                 // After a power cut the journal may know more than the progress file.
                 let progress = folder.load_progress().ok().flatten();
@@ -88,8 +89,8 @@ impl Engine<'_> {
     /// Records the run, posts its verdict and closes its entry. Each part can be done twice.
     pub(super) fn settle(&self, entry: &mut Entry, mut run: Run, is_live: bool) -> Result<Run> {
         let records = self.store.repo(&run.repo);
-        let holder = match self.record(&records, &mut run) {
-            Ok(holder) => holder,
+        let source = match self.record(&records, &mut run) {
+            Ok(source) => source,
             Err(error) => {
                 // The entry stays open for a later try. Until then, pending would block merges.
                 if is_live {
@@ -100,15 +101,17 @@ impl Engine<'_> {
                 return Err(error.context("could not record the verdict"));
             }
         };
-        crash::point("row");
+        test_hooks::crash_point("row");
         self.listener.hear(Event::Recorded(&run));
         let statuses =
-            entry.destination.as_ref().map_or_else(Vec::new, |destination| match &holder {
-                Holder::Own => destination.verdicts(&run),
-                Holder::Earlier(row) => self.earlier_statuses(destination, &records, row, &run),
-                Holder::Later => Vec::new(),
+            entry.destination.as_ref().map_or_else(Vec::new, |destination| match &source {
+                VerdictSource::Own => destination.verdicts(&run),
+                VerdictSource::Earlier(row) => {
+                    self.earlier_statuses(destination, &records, row, &run)
+                }
+                VerdictSource::Later => Vec::new(),
             });
-        if let Holder::Earlier(row) = &holder {
+        if let VerdictSource::Earlier(row) = &source {
             self.progress(&format!(
                 "{}: {} keeps its earlier verdict, {}",
                 run.repo,
@@ -116,17 +119,17 @@ impl Engine<'_> {
                 row.state
             ));
         }
-        if matches!(holder, Holder::Own)
+        if matches!(source, VerdictSource::Own)
             && entry.destination.is_none()
-            && run.standing() != Standing::Success
+            && !run.status().is_green()
         {
-            self.withdraw_green(&run)?;
+            self.store.open_outbox()?.withdraw_green(&run)?;
         }
         self.post_verdict(entry, statuses)?;
         Ok(run)
     }
 
-    fn record(&self, records: &RepoStore, run: &mut Run) -> Result<Holder> {
+    fn record(&self, records: &RepoStore, run: &mut Run) -> Result<VerdictSource> {
         let (folder, sha) = (records.run(run.id), run.subject.sha.clone());
         if run.verdict.is_none() {
             let save = |run: &mut Run| {
@@ -142,14 +145,14 @@ impl Engine<'_> {
                 self.or_warn("could not write the log", folder.write_summary_log(run));
             }
         }
-        crash::point("record");
+        test_hooks::crash_point("record");
 
         let rows = records.results().attempts_of(&sha)?;
-        let holder = Holder::of(run, records, &rows);
-        let shown = match &holder {
-            Holder::Own => Some(run.id),
-            Holder::Earlier(row) => row.run(),
-            Holder::Later => None,
+        let source = VerdictSource::of(run, records, &rows);
+        let shown = match &source {
+            VerdictSource::Own => Some(run.id),
+            VerdictSource::Earlier(row) => row.run(),
+            VerdictSource::Later => None,
         };
         if let Some(id) = shown {
             self.or_warn(
@@ -157,7 +160,7 @@ impl Engine<'_> {
                 records.point_commit_log(&sha, &records.run(id)),
             );
         }
-        if matches!(holder, Holder::Own) && rows.first().and_then(Row::run) != Some(run.id) {
+        if matches!(source, VerdictSource::Own) && rows.first().and_then(Row::run) != Some(run.id) {
             let row = Row {
                 time: run.ended(),
                 state: run.verdict.as_ref().context("a recorded run has a verdict")?.state,
@@ -171,7 +174,7 @@ impl Engine<'_> {
                 records.results().append(&row)
             })?;
         }
-        Ok(holder)
+        Ok(source)
     }
 
     /// The earlier verdict again, and an end to any step status that only the rerun had.
@@ -199,7 +202,7 @@ impl Engine<'_> {
 }
 
 /// Whose verdict the commit has once a run is recorded.
-enum Holder {
+enum VerdictSource {
     Own,
     /// A rerun that was cut short has learnt nothing, so this final verdict stands.
     Earlier(Row),
@@ -207,7 +210,7 @@ enum Holder {
     Later,
 }
 
-impl Holder {
+impl VerdictSource {
     fn of(run: &Run, records: &RepoStore, rows: &[Row]) -> Self {
         let Some(latest) = rows.first() else { return Self::Own };
         // A verdict that was never to be posted cannot finish a pending status.

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::checkout::Workdir;
-use super::{Here, select};
+use super::{LocalProject, select};
 use crate::config::Config;
-use crate::error::{self, Exit, Problem};
+use crate::error::{self, Problem, ProblemKind};
 use crate::git;
 use crate::model::{Event, Listener};
 use crate::store::journal::Entry;
@@ -50,7 +50,7 @@ impl Wait<'_> {
                 let cause =
                     format!("timed out: {short} has no verdict after {}", text::duration(timeout));
                 bail!(Problem::new(
-                    Exit::Busy,
+                    ProblemKind::Busy,
                     cause,
                     "`local-ci status` shows whether polls are running"
                 ));
@@ -74,7 +74,7 @@ impl Wait<'_> {
 
     /// A configured repo's heads are origin's; with no repo named, a checkout's head is its HEAD.
     fn target(&self, store: &Store) -> Result<(RepoStore, CurrentHead<'_>)> {
-        let here = Here::find(self.config, store, &std::env::current_dir()?)?;
+        let here = LocalProject::find(self.config, store, &std::env::current_dir()?)?;
         let records = match (self.repo, &here.checkout) {
             (None, Some(_)) => here.project.records.clone(),
             _ => select::repo(self.config, self.repo)?,
@@ -120,7 +120,7 @@ fn head_on_origin(workdir: &Workdir, records: &RepoStore, name: Option<&str>) ->
 /// `None` while a check of the commit is under way, even a rerun.
 fn verdict_on(store: &Store, records: &RepoStore, sha: &str) -> Result<Option<Row>> {
     let is_open = |entry: &Entry| {
-        entry.debt.is_none() && entry.run.repo == records.name && entry.run.subject.sha == sha
+        entry.unsent.is_none() && entry.run.repo == records.name && entry.run.subject.sha == sha
     };
     if store.journal().entries()?.0.iter().any(is_open) {
         return Ok(None);

@@ -35,7 +35,7 @@ pub(super) fn of_failed_start(error: &io::Error, program: &str, command: &Comman
         ErrorKind::NotFound => {
             let is_wrapper = command.argv.first().is_none_or(|own| own != program);
             let install =
-                if is_wrapper { "install it, or mend `wrapper`" } else { &command.install };
+                if is_wrapper { "install it, or fix `wrapper`" } else { &command.install };
             Outcome::ToolMissing { tool: program.to_owned(), install: install.to_owned() }
         }
         ErrorKind::PermissionDenied | ErrorKind::ArgumentListTooLong | ErrorKind::InvalidInput => {

@@ -10,7 +10,7 @@ use crate::config::Repo;
 use crate::error::Problem;
 use crate::model::{Command, Policy, Run};
 use crate::store::{RepoStore, RunFolder, Store, artifacts};
-use crate::sys::{Cmd, Part, Token};
+use crate::sys::{Cmd, ProcessRole, Token};
 use crate::{github, text};
 
 pub struct Launcher {
@@ -91,7 +91,7 @@ impl Launcher {
             .without_env(&self.withheld)
             .envs(self.declared.iter().chain(&command.env))
             .envs(self.facts.iter().cloned())
-            .envs([self.token.variable(Part::Steps)])
+            .envs([self.token.variable(ProcessRole::Steps)])
     }
 
     /// For step `index`, whose caches this makes.
@@ -112,7 +112,7 @@ impl Launcher {
             .env("LOCALCI_TASK_OUTPUT_DIR", output)
             .env("LOCALCI_TASK_CACHE_DIR", cache)
             .env("LOCALCI_CACHE_DIR", &self.shared_cache)
-            .envs([self.token.variable(Part::Step(index))]))
+            .envs([self.token.variable(ProcessRole::Step(index))]))
     }
 }
 

@@ -8,8 +8,8 @@ use nix::unistd::Pid;
 
 use super::Execution;
 use super::log::Log;
-use crate::sys::Part;
-use crate::sys::processes::Family;
+use crate::sys::ProcessRole;
+use crate::sys::processes::ProcessSet;
 use crate::sys::session::{Outlet, Session};
 
 /// They stay until the run ends, since a later step may use a server that an earlier one started.
@@ -45,10 +45,10 @@ impl Leftovers {
     pub fn clear_up(mut self, plan: &Execution<'_>, buffer: &mut [u8]) {
         // `setsid service &` may not have left the session yet when its shell exits.
         const TIME_TO_DETACH: Duration = Duration::from_millis(250);
-        let all = Family::marked(plan.launcher.token(), Part::Steps);
-        let mut family = all.left_in(self.sessions.keys().copied(), &self.occupied);
-        family.allow(TIME_TO_DETACH);
-        let (stopped, was_killed) = family.stop();
+        let all = ProcessSet::marked(plan.launcher.token(), ProcessRole::Steps);
+        let mut processes = all.left_in(self.sessions.keys().copied(), &self.occupied);
+        processes.allow(TIME_TO_DETACH);
+        let (stopped, was_killed) = processes.stop();
         self.drain(buffer);
         let how = if was_killed { "killed" } else { "stopped" };
         for member in stopped {

@@ -17,9 +17,9 @@ use self::schedule::{Overlap, Schedule};
 use self::supervise::Supervised;
 use crate::model::{Action, Artifact, Outcome, Step};
 use crate::store::RunFolder;
-use crate::sys::processes::Family;
+use crate::sys::processes::ProcessSet;
 use crate::sys::wakeup::Wakeup;
-use crate::sys::{Part, interrupt};
+use crate::sys::{ProcessRole, interrupt};
 
 pub use judge::{disk_full, machine_fault};
 pub use launcher::{Launcher, wrapped};
@@ -56,7 +56,7 @@ impl From<Outcome> for Ending {
 }
 
 /// Follows a plan's execution. Steps are named by their index.
-pub trait Witness {
+pub trait StepObserver {
     fn admit(&mut self, index: usize) -> Admission;
     /// The step has its log, and its command starts next.
     fn started(&mut self, index: usize) -> Result<()>;
@@ -75,7 +75,7 @@ pub struct Execution<'a> {
 
 struct Executor<'a> {
     plan: &'a Execution<'a>,
-    witness: &'a mut dyn Witness,
+    observer: &'a mut dyn StepObserver,
     schedule: Schedule<'a>,
     wakeup: Wakeup,
     deadline: Option<(Instant, Duration)>,
@@ -95,10 +95,10 @@ struct Halt {
 
 impl Execution<'_> {
     /// Gives every step an outcome. After an error, none of the plan's processes is left.
-    pub fn run(&self, witness: &mut dyn Witness) -> Result<()> {
+    pub fn run(&self, observer: &mut dyn StepObserver) -> Result<()> {
         let mut executor = Executor {
             plan: self,
-            witness,
+            observer,
             schedule: Schedule::new(self.steps, self.estimates, self.limits.overlap),
             wakeup: Wakeup::new()?,
             deadline: supervise::deadline_after(self.limits.timeout),
@@ -109,8 +109,13 @@ impl Execution<'_> {
         };
         let result = executor.run_steps();
         if result.is_err() || executor.halt.is_some() {
-            let all = Family::marked(self.launcher.token(), Part::Steps);
-            executor.running.iter().map(Supervised::session).fold(all, Family::and_session).stop();
+            let all = ProcessSet::marked(self.launcher.token(), ProcessRole::Steps);
+            executor
+                .running
+                .iter()
+                .map(Supervised::session)
+                .fold(all, ProcessSet::and_session)
+                .stop();
         }
         executor.leftovers.clear_up(self, &mut executor.buffer);
         result
@@ -143,7 +148,7 @@ impl Executor<'_> {
                 }
                 Admission::Run => {
                     let log = Log::create(self.plan.folder, index)?;
-                    self.witness.started(index)?;
+                    self.observer.started(index)?;
                     match Supervised::start(self.plan, index, log)? {
                         Ok(step) => self.running.push(step),
                         Err(outcome) => self.end(index, outcome.into())?,
@@ -175,7 +180,7 @@ impl Executor<'_> {
                 (_, Some(halt), _) => Outcome::Blocked { reason: halt.outcome.to_string() },
                 (Action::Run(command), ..) => match &command.only_with {
                     Some((file, otherwise)) if !file.exists() => otherwise.clone(),
-                    _ => return self.witness.admit(index),
+                    _ => return self.observer.admit(index),
                 },
             };
         Admission::End(outcome.into())
@@ -195,7 +200,7 @@ impl Executor<'_> {
         let mut place = 0;
         while let Some(step) = self.running.get_mut(place) {
             let index = step.index;
-            let mut echo = |bytes: &[u8]| self.witness.output(bytes);
+            let mut echo = |bytes: &[u8]| self.observer.output(bytes);
             match step.tend(&mut self.buffer, &self.wakeup, &mut echo)? {
                 None => place += 1,
                 Some(ending) => {
@@ -218,6 +223,6 @@ impl Executor<'_> {
             let reason = format!("--fail-fast, after {}", self.plan.steps[index].label);
             self.halt = Some(Halt { outcome: Outcome::Blocked { reason }, is_recorded: true });
         }
-        self.witness.ended(index, ending)
+        self.observer.ended(index, ending)
     }
 }

@@ -12,10 +12,10 @@ use super::leftovers::Leftovers;
 use super::log::Log;
 use super::{Ending, Execution, judge};
 use crate::model::{Command, Outcome, Reading};
-use crate::sys::processes::Family;
+use crate::sys::processes::ProcessSet;
 use crate::sys::session::{Outlet, Session};
 use crate::sys::wakeup::Wakeup;
-use crate::sys::{Part, interrupt};
+use crate::sys::{ProcessRole, interrupt};
 
 pub struct Supervised<'a> {
     pub index: usize,
@@ -133,17 +133,18 @@ impl<'a> Supervised<'a> {
 
     /// Begins to stop the step on another thread, so that its last words are still copied.
     pub fn stop(&mut self, outcome: Outcome, wakeup: &Wakeup) -> Result<()> {
-        let mut family = Family::marked(self.plan.launcher.token(), Part::Step(self.index))
-            .and_session(self.session.id());
+        let mut processes =
+            ProcessSet::marked(self.plan.launcher.token(), ProcessRole::Step(self.index))
+                .and_session(self.session.id());
         if self.stopping.is_none() {
             let ((sender, report), wake) = (mpsc::channel(), wakeup.waker()?);
             std::thread::Builder::new().spawn(move || {
-                let _ = sender.send(family.stop().1);
+                let _ = sender.send(processes.stop().1);
                 wake();
             })?;
             self.stopping = Some(Stopping { outcome, report });
         } else if interrupt::is_urgent() {
-            family.kill();
+            processes.kill();
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 
-use super::push::{Push, Remote, Source};
+use super::push::{Push, PushRemote, Source};
 use crate::git::Git;
 
 /// How many revisions go on one command line.
@@ -78,10 +78,10 @@ pub fn first_stray(push: &Push, passed: &str, covers_descendants: bool) -> Resul
 
 /// Passes over tags and swept refs whose commits the remote's branches hold already. A branch that
 /// is pushed by name counts even then, since that may land an unchecked commit on another branch.
-fn first_new(git: &Git, remote: &Remote, strays: Vec<Stray>) -> Result<Option<Stray>> {
+fn first_new(git: &Git, remote: &PushRemote, strays: Vec<Stray>) -> Result<Option<Stray>> {
     let remote = match remote {
-        Remote::Named(name) if !name.is_empty() => name.clone(),
-        Remote::Default if !strays.is_empty() => default_remote(git)?,
+        PushRemote::Named(name) if !name.is_empty() => name.clone(),
+        PushRemote::Default if !strays.is_empty() => default_remote(git)?,
         _ => return Ok(strays.into_iter().next()),
     };
     let published = format!("--remotes={remote}/*");

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::ancestry::{self, Kinship};
 use super::push::{Push, Source};
-use crate::model::Summary;
+use crate::model::Grade;
 use crate::store::marker::Marker;
 use crate::text;
 
@@ -30,9 +30,9 @@ pub fn decide(push: &Push) -> Result<Option<Block>> {
         Err(error) => Some(format!("{error:#}")),
         Ok(None) => None,
         Ok(Some(marker)) => match marker.result {
-            Summary::Warn | Summary::None => None,
-            Summary::Fail => Some(format!("the last check ({}) failed", occasion(&marker))),
-            Summary::Pass => beyond_pass(push, &marker)?,
+            Grade::Warn | Grade::Skip => None,
+            Grade::Fail => Some(format!("the last check ({}) failed", occasion(&marker))),
+            Grade::Pass => beyond_pass(push, &marker)?,
         },
     };
     Ok(reason.map(|reason| Block { git_dir: push.git_dir.clone(), reason }))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::push::{self, Push, Remote, Source};
+use super::push::{self, Push, PushRemote, Source};
 use super::shell::{self, OverLimit};
 use super::{BYPASS, Block, decision};
 
@@ -70,7 +70,7 @@ pub fn pre_push(mut input: impl Read, remote: Option<&str>) -> Result<Ruling> {
     let sources = String::from_utf8_lossy(&bytes).lines().filter_map(source).collect();
     let named = std::env::var_os("GIT_DIR");
     let git_dir = push::git_dir(&std::env::current_dir()?, named.as_deref().map(Path::new));
-    let remote = remote.map_or(Remote::Unknown, |name| Remote::Named(name.to_owned()));
+    let remote = remote.map_or(PushRemote::Unknown, |name| PushRemote::Named(name.to_owned()));
     rule(git_dir.map(|git_dir| Push { git_dir, remote, checkouts: Vec::new(), sources }))
 }
 

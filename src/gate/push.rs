@@ -7,7 +7,7 @@ use crate::git::{Checkout, Git};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Push {
     pub git_dir: PathBuf,
-    pub remote: Remote,
+    pub remote: PushRemote,
     /// What the line has checked out by then, in order. The last that names a commit is HEAD.
     pub checkouts: Vec<String>,
     /// Empty if it only deletes.
@@ -15,7 +15,7 @@ pub struct Push {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Remote {
+pub enum PushRemote {
     Named(String),
     /// The one that a bare `git push` goes to.
     Default,

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::sys::{Cmd, Part, Token};
+use crate::sys::{Cmd, ProcessRole, Token};
 
 pub use checkout::Checkout;
 
@@ -93,7 +93,7 @@ impl Git {
 
     /// Lets recovery find these calls if we are killed during one.
     pub fn marked(self, token: &Token) -> Self {
-        let (name, value) = token.variable(Part::Helpers);
+        let (name, value) = token.variable(ProcessRole::Helpers);
         self.env(name, value)
     }
 

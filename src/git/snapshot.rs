@@ -16,12 +16,12 @@ use crate::sys::files;
 const NOT_SOURCES: &str =
     "node_modules/\nvendor/\ntarget/\n.venv/\nvenv/\n__pycache__/\n.*_cache/\n";
 
-pub struct Camera {
+pub struct Snapshotter {
     git: Git,
     _scratch: TempDir,
 }
 
-impl Camera {
+impl Snapshotter {
     /// `top` is a working tree's top folder, or any folder that no repository holds.
     pub fn new(top: &Path, scratch_parent: &Path) -> Result<Self> {
         let scratch = tempfile::tempdir_in(scratch_parent)?;
@@ -47,7 +47,7 @@ impl Camera {
         self.git.cmd(["write-tree"]).text()
     }
 
-    /// A patch from one [`Camera::tree`] to another.
+    /// A patch from one [`Snapshotter::tree`] to another.
     pub fn patch(&self, from: &str, to: &str) -> Result<Vec<u8>> {
         self.git.cmd(["diff-tree", "-r", "--patch", "--binary", "--no-renames", from, to]).bytes()
     }
@@ -66,7 +66,7 @@ impl Camera {
         Ok(diff.fields()?.iter().filter_map(parse).collect())
     }
 
-    /// The repositories inside the last [`Camera::tree`], which holds only their commits.
+    /// The repositories inside the last [`Snapshotter::tree`], which holds only their commits.
     pub fn nested_repositories(&self) -> Result<Vec<PathBuf>> {
         let (top, files) = (self.git.dir(), self.git.tracked()?.into_iter());
         Ok(files

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::model::{Slug, State, Status};
-use crate::sys::{Cmd, Part, Token};
+use crate::sys::{Cmd, ProcessRole, Token};
 
 pub use reply::{Rejection, Trouble};
 
@@ -82,7 +82,7 @@ impl GitHub {
 
     /// Lets recovery find these calls if we are killed during one.
     pub fn marked(&self, token: &Token) -> Self {
-        Self { gh: self.gh.clone().envs([token.variable(Part::Helpers)]) }
+        Self { gh: self.gh.clone().envs([token.variable(ProcessRole::Helpers)]) }
     }
 
     pub fn post(&self, slug: &Slug, sha: &str, status: &Status) -> Result<(), Rejection> {

@@ -8,7 +8,7 @@ use crate::sys::Cmd;
 
 const GH_NOT_SIGNED_IN: i32 = 4;
 
-/// Why a call did not go through, in words that name the mend.
+/// Why a call did not go through, in words that name the fix.
 #[derive(Debug, Clone)]
 pub struct Rejection {
     pub trouble: Trouble,
@@ -65,7 +65,7 @@ pub(super) fn body_of(call: &Cmd, host: &str) -> Result<String, Rejection> {
         Some(GH_NOT_SIGNED_IN) => Some(401),
         _ => http_code(head).or_else(|| http_code(&output.stderr)),
     };
-    Err(Reply { code, head, body, stderr: &output.stderr }.rejection(host))
+    Err(Answer { code, head, body, stderr: &output.stderr }.rejection(host))
 }
 
 /// The number in `HTTP/2.0 404 Not Found`, `HTTP 502: …` or `… (HTTP 422)`.
@@ -74,14 +74,14 @@ fn http_code(words: &str) -> Option<u16> {
     rest.get(..3)?.parse().ok()
 }
 
-struct Reply<'a> {
+struct Answer<'a> {
     code: Option<u16>,
     head: &'a str,
     body: &'a str,
     stderr: &'a str,
 }
 
-impl Reply<'_> {
+impl Answer<'_> {
     fn rejection(&self, host: &str) -> Rejection {
         if let Some(until) = self.rate_limit() {
             return Rejection::rate_limited(until);

@@ -14,7 +14,7 @@ pub enum Outcome {
     Passed,
     /// It passed earlier on the same inputs.
     Reused {
-        from: Origin,
+        from: PassedIn,
     },
     Exited {
         code: i32,
@@ -35,7 +35,7 @@ pub enum Outcome {
         after: Duration,
     },
     LogOverLimit,
-    /// A tool that the project has adopted is not on this machine.
+    /// A tool that the project has configured is not on this machine.
     ToolMissing {
         tool: String,
         install: String,
@@ -76,7 +76,7 @@ pub enum Fault {
 
 /// The run in which a reused step really ran.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Origin {
+pub struct PassedIn {
     pub sha: String,
     pub run: RunId,
 }
@@ -144,7 +144,7 @@ impl fmt::Display for Outcome {
     }
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for PassedIn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.sha.as_str() {
             "" => write!(f, "run {}", self.run),

@@ -1,7 +1,6 @@
 //! The one table that says what an outcome means.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -24,22 +23,13 @@ pub struct Strictness {
     pub lint: bool,
 }
 
-/// What one step's outcome counts as.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// What a step's outcome counts as, or a set of them, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Grade {
     Pass,
+    /// Nothing was checked.
     Skip,
-    Warn,
-    Fail,
-}
-
-/// What a set of steps counts as, from best to worst. The push gate's marker stores it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Summary {
-    Pass,
-    None,
     Warn,
     Fail,
 }
@@ -117,48 +107,45 @@ impl Policy {
         }
     }
 
-    pub fn summarise<'a>(self, steps: impl IntoIterator<Item = &'a StepRecord>) -> Summary {
-        let (mut worst, mut checked, mut whole) = (Summary::Pass, false, true);
+    /// The worst of the steps' grades. Only a set in which every step had its say can pass.
+    pub fn grade_all<'a>(self, steps: impl IntoIterator<Item = &'a StepRecord>) -> Grade {
+        let (mut worst, mut checked, mut whole) = (Grade::Pass, false, true);
         for step in steps {
             checked |= step.is_passed_check();
             whole &= step.outcome.as_ref().is_some_and(Outcome::is_clear);
             worst = worst.max(match step.grade(self) {
-                Some(Grade::Fail) => Summary::Fail,
-                Some(Grade::Warn) if self != Self::Commit => Summary::Warn,
-                _ => Summary::Pass,
+                Some(Grade::Fail) => Grade::Fail,
+                Some(Grade::Warn) if self != Self::Commit => Grade::Warn,
+                _ => Grade::Pass,
             });
         }
-        worst.max(if checked && whole { Summary::Pass } else { Summary::None })
+        worst.max(if checked && whole { Grade::Pass } else { Grade::Skip })
+    }
+}
+
+impl Grade {
+    /// The word for a whole run, as the push gate's marker and `--json` spell it.
+    pub fn result_word(self) -> &'static str {
+        if self == Self::Skip { "NONE" } else { self.word() }
+    }
+
+    pub fn from_result_word(word: &str) -> Option<Self> {
+        let all = [Self::Pass, Self::Skip, Self::Warn, Self::Fail];
+        all.into_iter().find(|grade| grade.result_word() == word)
+    }
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Pass => "PASS",
+            Self::Skip => "SKIP",
+            Self::Warn => "WARN",
+            Self::Fail => "FAIL",
+        }
     }
 }
 
 impl fmt::Display for Grade {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pass => "PASS",
-            Self::Skip => "SKIP",
-            Self::Warn => "WARN",
-            Self::Fail => "FAIL",
-        })
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pass => "PASS",
-            Self::None => "NONE",
-            Self::Warn => "WARN",
-            Self::Fail => "FAIL",
-        })
-    }
-}
-
-impl FromStr for Summary {
-    type Err = ();
-
-    fn from_str(word: &str) -> Result<Self, ()> {
-        let all = [Self::Pass, Self::None, Self::Warn, Self::Fail];
-        all.into_iter().find(|summary| summary.to_string() == word).ok_or(())
+        f.pad(self.word())
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::time::{millis, utc};
-use super::{Artifact, Command, Grade, Kind, Outcome, Policy, State, Step, Summary, Verdict};
+use super::{Artifact, Command, Grade, Kind, Outcome, Policy, State, Step, Verdict};
 use crate::text;
 
 /// Runs count up from 1 in each repo.
@@ -72,14 +72,13 @@ pub struct StepRecord {
 }
 
 /// A run of any policy, in one word.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Standing {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RunStatus {
     Running,
-    Success,
+    Ended(State),
+    /// A `check` whose findings only warn.
     Warning,
-    Failure,
-    Error,
+    /// A `check` that found nothing to run.
     Nothing,
 }
 
@@ -115,17 +114,17 @@ impl Run {
         if self.running { self.started.elapsed().unwrap_or_default() } else { self.duration }
     }
 
-    pub fn standing(&self) -> Standing {
+    pub fn status(&self) -> RunStatus {
         match (&self.verdict, self.policy) {
-            _ if self.running => Standing::Running,
-            (Some(verdict), _) => verdict.state.into(),
-            (None, Policy::Commit) => Standing::Error,
-            (None, _) if self.was_cut_short() => Standing::Error,
-            (None, policy) => match policy.summarise(&self.steps) {
-                Summary::Pass => Standing::Success,
-                Summary::None => Standing::Nothing,
-                Summary::Warn => Standing::Warning,
-                Summary::Fail => Standing::Failure,
+            _ if self.running => RunStatus::Running,
+            (Some(verdict), _) => RunStatus::Ended(verdict.state),
+            (None, Policy::Commit) => RunStatus::Ended(State::Error),
+            (None, _) if self.was_cut_short() => RunStatus::Ended(State::Error),
+            (None, policy) => match policy.grade_all(&self.steps) {
+                Grade::Pass => RunStatus::Ended(State::Success),
+                Grade::Skip => RunStatus::Nothing,
+                Grade::Warn => RunStatus::Warning,
+                Grade::Fail => RunStatus::Ended(State::Failure),
             },
         }
     }
@@ -256,25 +255,25 @@ impl StepRecord {
     }
 }
 
-impl From<State> for Standing {
-    fn from(state: State) -> Self {
-        match state {
-            State::Success => Self::Success,
-            State::Failure => Self::Failure,
-            State::Error => Self::Error,
-        }
+impl RunStatus {
+    pub fn is_green(self) -> bool {
+        self == Self::Ended(State::Success)
     }
 }
 
-impl fmt::Display for Standing {
+impl fmt::Display for RunStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Running => "running",
-            Self::Success => "success",
+            Self::Ended(state) => state.word(),
             Self::Warning => "warning",
-            Self::Failure => "failure",
-            Self::Error => "error",
             Self::Nothing => "nothing",
         })
+    }
+}
+
+impl Serialize for RunStatus {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
     }
 }

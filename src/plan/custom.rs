@@ -4,33 +4,33 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use super::Options;
-use super::draft::Row;
-use super::manifest::{self, Check, Manifest};
+use super::builder::Section;
+use super::manifest::{self, CustomCheck, Manifest};
 use crate::model::{Action, Command, Kind};
 use crate::text;
 
 /// Room for any label that a person writes, but not for a whole script that has none.
 const LABEL_BYTES: usize = 200;
 
-pub fn plan(manifest: &Manifest, dir: &Path, options: Options, row: &mut Row<'_>) {
+pub fn plan(manifest: &Manifest, dir: &Path, options: Options, section: &mut Section<'_>) {
     for unknown in manifest.unknown_keys() {
-        row.note(manifest::FILE, unknown);
+        section.note(manifest::FILE, unknown);
     }
     let says_nothing =
         manifest.checks.is_empty() && manifest.dirs.is_none() && manifest.detect.is_none();
-    if says_nothing && row.is_empty() && manifest.is_written {
-        row.skip(manifest::FILE, "it has no checks");
+    if says_nothing && section.is_empty() && manifest.is_written {
+        section.skip(manifest::FILE, "it has no checks");
     }
-    if let Err(cause) = add_checks(&manifest.checks, dir, options, row) {
-        row.broken(manifest::FILE, cause);
+    if let Err(cause) = add_checks(&manifest.checks, dir, options, section) {
+        section.broken(manifest::FILE, cause);
     }
 }
 
 fn add_checks(
-    checks: &[Check],
+    checks: &[CustomCheck],
     dir: &Path,
     options: Options,
-    row: &mut Row<'_>,
+    section: &mut Section<'_>,
 ) -> Result<(), String> {
     let needs = resolve_needs(checks)?;
     let order = in_order(&needs).map_err(|cycle| {
@@ -52,7 +52,7 @@ fn add_checks(
             continue;
         }
         let name = text::shorten(check.name(), LABEL_BYTES);
-        let step = row.add(&name, check.kind, Action::Run(commands[index].clone()));
+        let step = section.add(&name, check.kind, Action::Run(commands[index].clone()));
         step.needs = needed;
         step.timeout = check.timeout.map(|span| span.0);
         step.inputs = check.inputs.as_ref().map(|inputs| inputs.0.clone());
@@ -61,7 +61,7 @@ fn add_checks(
     Ok(())
 }
 
-fn command_of(check: &Check, base: &Path) -> Result<Command, String> {
+fn command_of(check: &CustomCheck, base: &Path) -> Result<Command, String> {
     let dir = match &check.dir {
         None => base.to_owned(),
         Some(dir) => below(base, &dir.0).ok_or_else(|| {
@@ -81,23 +81,24 @@ fn below(base: &Path, dir: &str) -> Option<PathBuf> {
 }
 
 /// The indexes of the checks that each check needs.
-fn resolve_needs(checks: &[Check]) -> Result<Vec<Vec<usize>>, String> {
+fn resolve_needs(checks: &[CustomCheck]) -> Result<Vec<Vec<usize>>, String> {
     let mut named: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, check) in checks.iter().enumerate() {
         named.entry(check.name()).or_default().push(index);
     }
-    let resolve = |check: &Check, need: &str| {
+    let resolve = |check: &CustomCheck, need: &str| {
         let fault = match named.get(need.trim()).map(Vec::as_slice) {
             Some(&[index]) => return Ok(index),
             Some(_) => "several checks have that label; give each its own".to_owned(),
-            None => match text::nearest(need, checks.iter().map(Check::name)) {
+            None => match text::nearest(need, checks.iter().map(CustomCheck::name)) {
                 Some(meant) => format!("no check has that label; did you mean `{meant}`?"),
                 None => "no check in this file has that label".to_owned(),
             },
         };
         Err(format!("`{}` needs `{need}`, but {fault}", check.name()))
     };
-    let of_check = |check: &Check| check.needs.iter().map(|need| resolve(check, need)).collect();
+    let of_check =
+        |check: &CustomCheck| check.needs.iter().map(|need| resolve(check, need)).collect();
     checks.iter().map(of_check).collect()
 }
 

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 
 use super::Options;
-use super::scope::FOREIGN_FOLDERS;
 use crate::git::{Checkout, Git};
+
+/// Folders of other people's code and of build output, which no scan enters.
+pub const FOREIGN_FOLDERS: [&str; 3] = ["node_modules", "vendor", "target"];
 
 const PYTHON_ENVIRONMENTS: [&str; 4] = [".venv", "venv", ".tox", ".nox"];
 

@@ -31,7 +31,7 @@ pub struct Manifest {
     pub detect: Option<bool>,
     /// Commands to run, in this order.
     #[serde(default)]
-    pub checks: Vec<Check>,
+    pub checks: Vec<CustomCheck>,
     #[serde(skip)]
     pub(super) is_written: bool,
     #[serde(flatten)]
@@ -42,7 +42,7 @@ pub struct Manifest {
 /// One command, which passes by exiting 0.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(expecting = "an object, in { }")]
-pub struct Check {
+pub struct CustomCheck {
     /// Its name in results and in `needs`. Default: the command.
     pub label: Option<Text>,
     /// The command to run with `bash -c`.
@@ -82,7 +82,7 @@ impl TryFrom<Vec<Text>> for Inputs {
         }
         let checked = |Text(glob)| match Glob::new(&glob) {
             Ok(_) => Ok(glob),
-            Err(error) => Err(format!("`{glob}` is no glob: {}; mend it", error.kind())),
+            Err(error) => Err(format!("`{glob}` is no glob: {}; fix it", error.kind())),
         };
         globs.into_iter().map(checked).collect::<Result<_, _>>().map(Self)
     }
@@ -113,7 +113,7 @@ impl Manifest {
     }
 }
 
-impl Check {
+impl CustomCheck {
     pub(super) fn name(&self) -> &str {
         self.label.as_ref().unwrap_or(&self.run).0.trim()
     }

@@ -1,8 +1,8 @@
 //! From a project's files to the steps that check it.
 
+mod builder;
 mod custom;
 mod detect;
-mod draft;
 mod listing;
 pub mod manifest;
 mod mise;
@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use self::builder::PlanBuilder;
 use self::detect::Detector;
-use self::draft::Draft;
 use self::listing::Listings;
 use crate::model::{Action, Command, Step};
 use crate::sys::Cmd;
@@ -71,30 +71,31 @@ pub fn discover(request: &Request<'_>) -> Result<Vec<Step>> {
     let scan = |start: &PathBuf| scope::scan(start, request.dirs.is_empty(), &listings, &mut seen);
     let scans: Vec<_> = starts.iter().map(scan).collect();
 
-    let mut draft = Draft::default();
+    let mut builder = PlanBuilder::default();
     let detector = Detector::new(request.root, scans.iter().flatten(), request.options, &listings);
     let mut tasks = mise::Tasks::new(request, &listings);
     for folders in &scans {
         // A folder's tasks take the place of detection there and in the folders below it.
         let mut replaced = Vec::new();
         for folder in folders {
-            if tasks.plan(&folder.path, &mut draft)? {
+            if tasks.plan(&folder.path, &mut builder)? {
                 replaced.push(&folder.path);
             }
             if folder.detects && !replaced.iter().any(|above| folder.path.starts_with(above)) {
-                detector.plan(folder, &mut draft);
+                detector.plan(folder, &mut builder);
             }
         }
     }
     // These come last, since they may rely on what any folder's install leaves.
     for folder in scans.iter().flatten() {
-        let mut row = draft.row(scope::prefix("custom", &folder.path, request.root), &folder.path);
+        let mut section =
+            builder.section(scope::prefix("custom", &folder.path, request.root), &folder.path);
         match &folder.manifest {
-            Ok(manifest) => custom::plan(manifest, &folder.path, request.options, &mut row),
-            Err(cause) => row.broken(manifest::FILE, cause),
+            Ok(manifest) => custom::plan(manifest, &folder.path, request.options, &mut section),
+            Err(cause) => section.broken(manifest::FILE, cause),
         }
     }
-    let mut steps = draft.finish();
+    let mut steps = builder.finish();
     if request.options.for_verdict {
         shut_out_foreign(&mut steps, request.root);
     }

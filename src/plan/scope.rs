@@ -6,16 +6,13 @@ use std::path::{Component, Path, PathBuf};
 use globset::GlobBuilder;
 use walkdir::{DirEntry, WalkDir};
 
-use super::listing::Listings;
+use super::listing::{FOREIGN_FOLDERS, Listings};
 use super::manifest::{self, Manifest};
 use crate::error;
 
 const USUAL_SUB_PACKAGES: [&str; 4] = ["frontend", "client", "backend", "app"];
 
-/// Folders of other people's code and of build output, which no scan enters.
-pub const FOREIGN_FOLDERS: [&str; 3] = ["node_modules", "vendor", "target"];
-
-pub struct Scanned {
+pub struct Folder {
     pub path: PathBuf,
     /// The error says why it cannot be used.
     pub manifest: Result<Manifest, String>,
@@ -28,7 +25,7 @@ pub fn scan(
     adds_usual: bool,
     listings: &Listings,
     seen: &mut HashSet<PathBuf>,
-) -> Vec<Scanned> {
+) -> Vec<Folder> {
     let mut scanned = Vec::new();
     let mut waiting = vec![(start.to_owned(), true)];
     while let Some((path, inherited)) = waiting.pop() {
@@ -45,7 +42,7 @@ pub fn scan(
         });
         // A broken manifest may be one that turns the fixers off.
         let detects = manifest.as_ref().is_ok_and(|manifest| manifest.detect.unwrap_or(inherited));
-        scanned.push(Scanned { path, manifest, detects });
+        scanned.push(Folder { path, manifest, detects });
     }
     scanned
 }
@@ -68,7 +65,7 @@ fn sub_folders(base: &Path, manifest: &Manifest, adds_usual: bool) -> Result<Vec
         let fault = |fault: &str| format!("{}: dirs: `{}` {fault}", manifest::FILE, pattern.0);
         let found = expand(&pattern.0, base).map_err(|cause| fault(&cause))?;
         if found.is_empty() {
-            return Err(fault("matches no folder below this one; mend it, or take it out"));
+            return Err(fault("matches no folder below this one; fix it, or take it out"));
         }
         folders.extend(found);
     }

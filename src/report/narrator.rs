@@ -1,4 +1,4 @@
-//! Tells the user, and the published site, what the engine is doing.
+//! Tells the user what the engine is doing.
 
 use std::cell::Cell;
 use std::io::{self, IsTerminal};
@@ -6,10 +6,9 @@ use std::io::{self, IsTerminal};
 use super::out::{self, DIM, PLAIN, YELLOW};
 use super::printer::Printer;
 use super::steps::{Shown, StepView};
-use super::{summary, web};
+use super::summary;
 use crate::config::Config;
-use crate::error;
-use crate::model::{Event, Listener, Policy, Run, Standing};
+use crate::model::{Event, Listener, Policy, Run};
 use crate::store::Store;
 use crate::store::overview::Brief;
 
@@ -93,20 +92,9 @@ impl<'a> Narrator<'a> {
             lines.push(summary::verdict_line(&run.repo, &Brief::of_run(run)));
             self.printer.later(move |_| out::say(lines.join("\n")));
         }
-        if self.detail == Detail::Run
-            && run.standing() != Standing::Success
-            && !run.subject.working_dir
-        {
+        if self.detail == Detail::Run && !run.status().is_green() && !run.subject.working_dir {
             let log = self.store.repo(&run.repo).run(run.id).whole_log(&run.subject.sha);
             self.tell(out::paint(DIM, format_args!("log: {}", log.display())));
-        }
-    }
-
-    fn publish(&self, run: &Run) {
-        if let Some(site) = self.config.site_of(&run.repo).filter(|_| !run.subject.working_dir)
-            && let Err(error) = web::publish(self.config, site, run)
-        {
-            self.warn(&format!("could not publish the site: {}", error::explain(&error)));
         }
     }
 
@@ -133,23 +121,12 @@ impl<'a> Narrator<'a> {
 impl Listener for Narrator<'_> {
     fn hear(&self, event: Event<'_>) {
         match event {
-            Event::Opened(run) => {
-                self.opened(run);
-                self.publish(run);
-            }
+            Event::Opened(run) => self.opened(run),
             Event::StepStarted(run, index) => self.show(run, index, StepView::started),
             Event::Output(bytes) if self.is_streaming.get() => self.printer.echo(bytes),
-            Event::Output(_) => {}
+            Event::Output(_) | Event::Pruned(..) => {}
             Event::StepEnded(run, index) => self.show(run, index, StepView::ended),
-            Event::Recorded(run) => {
-                self.recorded(run);
-                self.publish(run);
-            }
-            Event::Pruned(repo, runs) => {
-                if let Err(error) = web::prune(self.config, repo, runs) {
-                    self.warn(&format!("could not prune the site: {}", error::explain(&error)));
-                }
-            }
+            Event::Recorded(run) => self.recorded(run),
             Event::Progress(message) => self.tell(out::paint(PLAIN, message)),
             Event::Warning(message) => self.warn(message),
         }

@@ -10,7 +10,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::model::{Grade, Standing};
+use crate::model::{Grade, RunStatus, State};
 use crate::text;
 
 pub const PLAIN: Style = Style::new();
@@ -77,13 +77,13 @@ pub fn complaint(level: &str, style: Style, message: &str) -> String {
     format!("local-ci: {} {}", paint(style.bold(), format_args!("{level}:")), lines.join("\n  "))
 }
 
-pub fn style_of_standing(standing: Standing) -> Style {
-    match standing {
-        Standing::Running => CYAN,
-        Standing::Success => GREEN,
-        Standing::Warning | Standing::Error => YELLOW,
-        Standing::Failure => RED,
-        Standing::Nothing => DIM,
+pub fn style_of_status(status: RunStatus) -> Style {
+    match status {
+        RunStatus::Running => CYAN,
+        RunStatus::Ended(State::Success) => GREEN,
+        RunStatus::Warning | RunStatus::Ended(State::Error) => YELLOW,
+        RunStatus::Ended(State::Failure) => RED,
+        RunStatus::Nothing => DIM,
     }
 }
 
@@ -96,14 +96,14 @@ pub fn style_of_grade(grade: Grade) -> Style {
     }
 }
 
-/// A shape for each standing, so that colour never has to carry it alone.
-pub fn symbol(standing: Standing) -> &'static str {
-    match standing {
-        Standing::Running => "●",
-        Standing::Success => "✓",
-        Standing::Warning => "▲",
-        Standing::Failure => "✗",
-        Standing::Error => "!",
-        Standing::Nothing => "–",
+/// A shape for each status, so that colour never has to carry it alone.
+pub fn symbol(status: RunStatus) -> &'static str {
+    match status {
+        RunStatus::Running => "●",
+        RunStatus::Ended(State::Success) => "✓",
+        RunStatus::Warning => "▲",
+        RunStatus::Ended(State::Failure) => "✗",
+        RunStatus::Ended(State::Error) => "!",
+        RunStatus::Nothing => "–",
     }
 }

@@ -14,27 +14,27 @@ use super::steps::StepView;
 /// How far live output may run ahead of the terminal. The log has what is dropped.
 const BACKLOG_BYTES: usize = 4 << 20;
 
-type Job = Box<dyn FnOnce(&mut StepView) + Send>;
+type Task = Box<dyn FnOnce(&mut StepView) + Send>;
 
 #[derive(Default)]
 pub struct Printer {
-    /// The thread starts with the first job, so an idle poll has none.
-    jobs: OnceCell<Sender<Job>>,
+    /// The thread starts with the first task, so an idle poll has none.
+    tasks: OnceCell<Sender<Task>>,
     backlog: Arc<AtomicUsize>,
 }
 
 impl Printer {
-    /// Jobs are done in order.
-    pub fn later(&self, job: impl FnOnce(&mut StepView) + Send + 'static) {
+    /// Tasks are done in order.
+    pub fn later(&self, task: impl FnOnce(&mut StepView) + Send + 'static) {
         let start = || {
-            let (jobs, queue) = mpsc::channel::<Job>();
+            let (tasks, queue) = mpsc::channel::<Task>();
             let mut view = StepView::Hidden;
             // With no thread to be had nothing is shown, and the work goes on.
             let _ = std::thread::Builder::new()
-                .spawn(move || queue.into_iter().for_each(|job| job(&mut view)));
-            jobs
+                .spawn(move || queue.into_iter().for_each(|task| task(&mut view)));
+            tasks
         };
-        let _ = self.jobs.get_or_init(start).send(Box::new(job));
+        let _ = self.tasks.get_or_init(start).send(Box::new(task));
     }
 
     /// Shows a step's live output, unless the terminal is too far behind.
@@ -54,7 +54,7 @@ impl Printer {
 
     /// Waits until all is printed.
     pub fn flush(&self) {
-        if self.jobs.get().is_some() {
+        if self.tasks.get().is_some() {
             let (done, printed) = mpsc::channel::<()>();
             self.later(move |_| drop(done));
             let _ = printed.recv();

@@ -6,7 +6,7 @@ use anstyle::Style;
 
 use super::out::{self, BOLD, CYAN, DIM, PLAIN, RED, YELLOW};
 use super::table::{self, Cell};
-use crate::model::Standing;
+use crate::model::{RunStatus, State};
 use crate::store::overview::{Brief, Overview, RepoOverview};
 use crate::text;
 
@@ -50,24 +50,24 @@ pub fn styled(overview: &Overview) -> Vec<String> {
 }
 
 fn plain_verdict(brief: &Brief) -> String {
-    let Brief { time, subject, standing, duration, .. } = brief;
+    let Brief { time, subject, status, duration, .. } = brief;
     let (time, took) = (text::timestamp(*time), text::duration(*duration));
     let reuse = if brief.reused { format!("  ({})", brief.summary) } else { String::new() };
-    format!("{time}  {}  {standing}  {took}  {}{reuse}", subject.short(), subject.name())
+    format!("{time}  {}  {status}  {took}  {}{reuse}", subject.short(), subject.name())
         .trim_end()
         .to_owned()
 }
 
 fn styled_verdict(brief: &Brief) -> Vec<Cell> {
-    let Brief { subject, standing, .. } = brief;
-    let is_worth_a_word = brief.reused || matches!(standing, Standing::Error);
+    let Brief { subject, status, .. } = brief;
+    let is_worth_a_word = brief.reused || matches!(status, RunStatus::Ended(State::Error));
     let summary = if is_worth_a_word && !brief.summary.is_empty() {
         format!(" ({})", brief.summary)
     } else {
         String::new()
     };
     vec![
-        (out::style_of_standing(*standing), format!("{} {standing}", out::symbol(*standing))),
+        (out::style_of_status(*status), format!("{} {status}", out::symbol(*status))),
         (DIM, text::ago(brief.time)),
         (PLAIN, subject.short()),
         (DIM, text::duration(brief.duration)),
@@ -94,7 +94,7 @@ fn remarks(repo: &RepoOverview) -> Vec<(Style, String)> {
         ));
     }
     let unposted =
-        repo.unposted.iter().map(|debt| (&debt.cause, text::short_sha(&debt.sha).to_owned()));
+        repo.unposted.iter().map(|unsent| (&unsent.cause, text::short_sha(&unsent.sha).to_owned()));
     for (cause, shas) in grouped(unposted) {
         remarks.push((YELLOW, format!("not posted yet: {}: {cause}", text::some_of(&shas))));
     }

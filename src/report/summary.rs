@@ -4,16 +4,16 @@ use serde_json::{Value, json};
 
 use super::out::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
 use crate::engine::fixes::Fixes;
-use crate::model::{Action, Outcome, Policy, Run, Step, StepRecord, Summary};
+use crate::model::{Action, Grade, Outcome, Policy, Run, Step, StepRecord};
 use crate::store::RunFolder;
 use crate::store::overview::Brief;
 use crate::text;
 
 /// `app  1a2b3c4  main  failure: failed (exit 3) in 41s`.
-pub fn verdict_line(repo: &str, Brief { subject, standing, summary, .. }: &Brief) -> String {
-    let standing = out::paint(out::style_of_standing(*standing).bold(), standing);
+pub fn verdict_line(repo: &str, Brief { subject, status, summary, .. }: &Brief) -> String {
+    let status = out::paint(out::style_of_status(*status).bold(), status);
     let line =
-        format!("{repo}  {}  {}  {standing}", subject.short(), out::paint(PLAIN, subject.name()));
+        format!("{repo}  {}  {}  {status}", subject.short(), out::paint(PLAIN, subject.name()));
     if summary.is_empty() { line } else { format!("{line}: {}", out::paint(PLAIN, summary)) }
 }
 
@@ -48,13 +48,13 @@ pub fn of_check(run: &Run, fixes: &[Fixes], is_narrowed: bool) -> Vec<String> {
         lines.extend([String::new(), out::paint(BOLD, "AUTO-FIX CHANGES")]);
         lines.extend(of_fixes(fixes));
     }
-    let (style, result) = match run.policy.summarise(&run.steps) {
+    let (style, result) = match run.policy.grade_all(&run.steps) {
         _ if run.was_cut_short() => (YELLOW, "stopped before every check had run."),
-        Summary::Pass if is_narrowed => (GREEN, "the chosen checks passed."),
-        Summary::Pass => (GREEN, "all checks passed."),
-        Summary::None => (PLAIN, "nothing to run."),
-        Summary::Warn => (YELLOW, "no FAILs, but findings are WARN — read the SUMMARY above."),
-        Summary::Fail => (RED, "FAILED — read the SUMMARY above."),
+        Grade::Pass if is_narrowed => (GREEN, "the chosen checks passed."),
+        Grade::Pass => (GREEN, "all checks passed."),
+        Grade::Skip => (PLAIN, "nothing to run."),
+        Grade::Warn => (YELLOW, "no FAILs, but findings are WARN — read the SUMMARY above."),
+        Grade::Fail => (RED, "FAILED — read the SUMMARY above."),
     };
     lines.extend([String::new(), out::paint(style.bold(), format_args!("Result: {result}"))]);
     lines
@@ -113,7 +113,7 @@ pub fn plan_json(steps: &[Step]) -> Value {
 /// The run's record, with what a reader would otherwise have to work out.
 pub fn run_json(run: &Run, folder: &RunFolder, fixes: &[Fixes]) -> Value {
     let mut record = json!(run);
-    record["result"] = json!(run.policy.summarise(&run.steps));
+    record["result"] = json!(run.policy.grade_all(&run.steps).result_word());
     for (index, step) in run.steps.iter().enumerate() {
         let log = Some(folder.step_log(index)).filter(|log| log.exists());
         record["steps"][index]["grade"] = json!(step.grade(run.policy));

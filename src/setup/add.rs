@@ -10,7 +10,7 @@ use super::config_file::ConfigFile;
 use super::programs;
 use crate::config::{Config, Repo, RepoName};
 use crate::engine::checkout::Workdir;
-use crate::engine::{Here, Project};
+use crate::engine::{LocalProject, Project};
 use crate::error::Problem;
 use crate::git::remote::{Heads, Remote};
 use crate::model::{Event, Listener, Slug, Step};
@@ -62,8 +62,8 @@ impl Add {
         let repo = draft.repo(&name)?;
         let workdir = Workdir::of_repo(&draft, repo, store.repo(&name));
         let heads = workdir.remote().heads(true).map_err(|error| {
-            let mend = "check the name, and that `git ls-remote` works on it; `gh auth login` signs in for https";
-            Problem::failed(format!("could not reach {slug}: {error:#}"), mend)
+            let fix = "check the name, and that `git ls-remote` works on it; `gh auth login` signs in for https";
+            Problem::failed(format!("could not reach {slug}: {error:#}"), fix)
         })?;
         let branches = watched(repo, &heads)?;
         // A repo that is in the config may be in the middle of a check.
@@ -96,7 +96,7 @@ impl Add {
     fn locate(&self, config: &Config, store: &Store) -> Result<(Slug, Option<String>)> {
         let source = &self.source;
         let url = if Path::new(source).is_dir() {
-            let here = Here::find(config, store, &fs_err::canonicalize(source)?)?;
+            let here = LocalProject::find(config, store, &fs_err::canonicalize(source)?)?;
             if let Some(repo) = here.project.repo.filter(|_| self.slug.is_none()) {
                 return Ok((
                     repo.slug.clone(),

@@ -14,7 +14,7 @@ pub const MANIFEST: &str = "localci.artifacts.json";
 pub const COMBINED_LOG: &str = "combined.log";
 
 #[derive(Deserialize)]
-struct Manifest {
+struct ArtifactList {
     version: u64,
     #[serde(default)]
     artifacts: Vec<Marked>,
@@ -34,8 +34,8 @@ impl RunFolder {
         if file.is_symlink() {
             return Err(format!("{MANIFEST} is a link; write the file itself"));
         }
-        let loaded = json::load::<Manifest>(&file, MANIFEST);
-        let Some(manifest) = loaded.map_err(|bad| format!("{}; {}", bad.cause, bad.mend))? else {
+        let loaded = json::load::<ArtifactList>(&file, MANIFEST);
+        let Some(manifest) = loaded.map_err(|bad| format!("{}; {}", bad.cause, bad.fix))? else {
             return Ok(Vec::new());
         };
         if manifest.version != 1 {

@@ -1,17 +1,15 @@
 //! The journal: one entry for each commit run that is not yet both recorded and posted.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, versioned};
-use crate::model::time::utc;
-use crate::model::{Destination, Run, RunId, Status};
+use crate::model::{Destination, Run, RunId, UnsentStatuses};
+use crate::sys::Token;
 use crate::sys::files::{self, Durability};
-use crate::sys::{Token, lock};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Entry {
@@ -21,28 +19,8 @@ pub struct Entry {
     /// `None` if nothing is to be posted.
     pub destination: Option<Destination>,
     /// `None` until the run is recorded.
-    pub debt: Option<Debt>,
-}
-
-/// Statuses that GitHub has yet to accept.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Debt {
-    pub statuses: Vec<Status>,
-    /// Why the last try failed.
-    pub cause: String,
-    /// GitHub did not have the commit, so the time to try again is when origin does.
-    pub awaits_push: bool,
-    pub refusals: Option<Refusals>,
-}
-
-/// A run of 4xx answers.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Refusals {
-    pub count: u32,
-    #[serde(with = "utc")]
-    pub first: SystemTime,
-    #[serde(with = "utc")]
-    pub last: SystemTime,
+    #[serde(rename = "debt")]
+    pub unsent: Option<UnsentStatuses>,
 }
 
 pub struct Journal {
@@ -78,9 +56,13 @@ impl Journal {
         Ok((entries, unreadable))
     }
 
+    pub(super) fn dir(&self) -> &Path {
+        &self.dir
+    }
+
     /// Whether, as of now, the entry is still there and its run not recorded.
     pub fn is_unsettled(&self, entry: &Entry) -> bool {
-        matches!(versioned::read(&self.path_of(entry)), Ok(Some(Entry { debt: None, .. })))
+        matches!(versioned::read(&self.path_of(entry)), Ok(Some(Entry { unsent: None, .. })))
     }
 
     pub fn save(&self, entry: &Entry) -> Result<()> {
@@ -91,29 +73,6 @@ impl Journal {
         files::if_present(fs::remove_file(self.path_of(entry)))?;
         // An entry that came back after a power cut could post over a newer verdict.
         Ok(fs::File::open(&self.dir)?.sync_all()?)
-    }
-
-    /// Held while posting, so that `post` beside a running check cannot put an old verdict last.
-    pub fn posting_lock(&self) -> Result<fs::File> {
-        fs::create_dir_all(&self.dir)?;
-        Ok(lock::exclusive(&self.dir.join("posting.lock"), Duration::from_mins(5))?)
-    }
-
-    /// When `host` will take calls again, if it has told us to wait.
-    pub fn rate_limit(&self, host: &str) -> Option<SystemTime> {
-        let epoch = std::fs::read_to_string(self.limit_path(host)).ok()?.trim().parse().ok()?;
-        let until = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(epoch))?;
-        (until > SystemTime::now()).then_some(until)
-    }
-
-    pub fn note_rate_limit(&self, host: &str, until: SystemTime) -> Result<()> {
-        let epoch = until.duration_since(SystemTime::UNIX_EPOCH)?.as_secs() + 1;
-        fs::create_dir_all(&self.dir)?;
-        Ok(fs::write(self.limit_path(host), format!("{epoch}\n"))?)
-    }
-
-    fn limit_path(&self, host: &str) -> PathBuf {
-        self.dir.join(format!("{host}.limit"))
     }
 
     /// The repo and run that an entry's file is for.

@@ -7,20 +7,20 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use fs_err as fs;
 
-use crate::model::Summary;
+use crate::model::Grade;
 use crate::sys::files;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Marker {
     /// HEAD when the run began; empty before the first commit.
     pub sha: String,
-    pub result: Summary,
+    pub result: Grade,
     /// Seconds since 1970.
     pub time: u64,
 }
 
 impl Marker {
-    pub fn now(sha: &str, result: Summary) -> Self {
+    pub fn now(sha: &str, result: Grade) -> Self {
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         Self { sha: sha.to_owned(), result, time }
     }
@@ -39,7 +39,8 @@ impl Marker {
     }
 
     pub fn write(&self, git_dir: &Path) -> Result<()> {
-        let line = format!("sha={} result={} ts={}\n", self.sha, self.result, self.time);
+        let line =
+            format!("sha={} result={} ts={}\n", self.sha, self.result.result_word(), self.time);
         // One short write is never seen in part, and replacing the file would wait for the disk.
         let mut file = fs::File::options().create(true).write(true).open(Self::path(git_dir))?;
         file.write_all(line.as_bytes())?;
@@ -51,7 +52,7 @@ impl Marker {
         let field = |name: &str| words().find_map(|word| word.strip_prefix(name));
         Some(Self {
             sha: field("sha=")?.to_owned(),
-            result: field("result=")?.parse().ok()?,
+            result: Grade::from_result_word(field("result=")?)?,
             time: field("ts=")?.parse().ok()?,
         })
     }

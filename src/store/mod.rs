@@ -5,11 +5,13 @@
 pub mod artifacts;
 pub mod health;
 pub mod journal;
-pub mod lease;
 pub mod marker;
+pub mod outbox;
 pub mod overview;
 pub mod passes;
 pub mod prune;
+mod rate_limit;
+pub mod restore_point;
 pub mod results;
 mod runs;
 pub mod versioned;

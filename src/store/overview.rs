@@ -12,11 +12,12 @@ use serde::Serialize;
 use super::health::PassedOver;
 use super::journal::{Entry, Journal};
 use super::results::Row;
-use super::{RepoStore, Store, versioned};
+use super::{RepoStore, Store};
 use crate::config::{self, Config};
 use crate::error;
+use crate::error::ProblemKind;
 use crate::model::time::{millis, utc};
-use crate::model::{Run, RunId, Standing, Subject};
+use crate::model::{Run, RunId, RunStatus, Subject};
 use crate::{git, text};
 
 const RECENT: usize = 5;
@@ -53,7 +54,7 @@ pub struct Brief {
     #[serde(flatten)]
     pub subject: Subject,
     #[serde(rename = "verdict")]
-    pub standing: Standing,
+    pub status: RunStatus,
     #[serde(with = "millis", rename = "duration_ms")]
     pub duration: Duration,
     pub summary: String,
@@ -74,7 +75,7 @@ impl Brief {
             run: Some(run.id),
             time: if run.running { run.started } else { run.ended() },
             subject: run.subject.clone(),
-            standing: run.standing(),
+            status: run.status(),
             duration: run.elapsed(),
             summary: run.summary(),
             reused: run.reused_anything(),
@@ -88,7 +89,7 @@ impl Brief {
             run: None,
             time: row.time,
             subject,
-            standing: row.state.into(),
+            status: RunStatus::Ended(row.state),
             duration: row.duration,
             summary: String::new(),
             reused: false,
@@ -167,11 +168,11 @@ impl RepoStore {
         self.add_recent(&mut overview);
         for entry in entries.iter().filter(|entry| entry.run.repo == self.name) {
             let (sha, folder) = (&entry.run.subject.sha, self.run(entry.run.id));
-            match &entry.debt {
-                Some(debt) => {
+            match &entry.unsent {
+                Some(unsent) => {
                     overview
                         .unposted
-                        .push(Unposted { sha: sha.clone(), cause: debt.cause.clone() });
+                        .push(Unposted { sha: sha.clone(), cause: unsent.cause.clone() });
                 }
                 None if folder.is_running() => {
                     let run = folder.load().ok().flatten().filter(|run| run.running);
@@ -196,9 +197,9 @@ impl RepoStore {
         // A damaged record costs its details alone; a newer one is worth a word.
         let mut readable = |loaded: Result<Option<Run>>| {
             loaded.unwrap_or_else(|error| {
-                overview
-                    .problems
-                    .extend(versioned::is_newer(&error).then(|| error::explain(&error)));
+                overview.problems.extend(
+                    ProblemKind::NewerFormat.explains(&error).then(|| error::explain(&error)),
+                );
                 None
             })
         };

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::{RepoStore, RunFolder, versioned};
-use crate::model::{Artifact, Origin, Run};
+use crate::model::{Artifact, PassedIn, Run};
 use crate::sys::files::{self, Durability};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pass {
-    pub origin: Origin,
+    pub origin: PassedIn,
     /// The step that passed. For a whole run, any step that has a log.
     pub step: usize,
     /// What that step's manifest named.

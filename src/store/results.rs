@@ -28,7 +28,7 @@ pub struct Row {
 pub struct Results(PathBuf);
 
 impl Row {
-    /// The run whose folder holds the log. A row of the shell poller has none.
+    /// The run whose folder holds the log.
     pub fn run(&self) -> Option<RunId> {
         let folder = self.log.parent()?;
         folder.parent()?.ends_with("runs").then(|| folder.file_name()?.to_str()?.parse().ok())?

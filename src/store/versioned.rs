@@ -7,7 +7,7 @@ use fs_err as fs;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Problem;
+use crate::error::{Problem, ProblemKind};
 use crate::sys::files::{self, Durability};
 
 const VERSION: u32 = 1;
@@ -31,12 +31,12 @@ pub fn encode<T: Serialize>(record: &T) -> Result<Vec<u8>> {
     Ok(line)
 }
 
-/// A newer version is an error for which [`is_newer`] holds.
 pub fn decode<T: DeserializeOwned>(bytes: &[u8], path: &Path) -> Result<T> {
     let damaged = || format!("{} is damaged", path.display());
     let Header { version } = serde_json::from_slice(bytes).with_context(damaged)?;
     if version > VERSION {
-        bail!(Problem::refused(
+        bail!(Problem::new(
+            ProblemKind::NewerFormat,
             format!(
                 "{} is in format version {version}, and this local-ci reads up to {VERSION}",
                 path.display()
@@ -45,10 +45,6 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8], path: &Path) -> Result<T> {
         ));
     }
     serde_json::from_slice(bytes).with_context(damaged)
-}
-
-pub fn is_newer(error: &anyhow::Error) -> bool {
-    error.is::<Problem>()
 }
 
 pub fn write<T: Serialize>(path: &Path, record: &T, durability: Durability) -> Result<()> {

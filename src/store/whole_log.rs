@@ -54,7 +54,7 @@ impl RepoStore {
 
     pub fn point_commit_log(&self, sha: &str, folder: &RunFolder) -> Result<()> {
         let link = self.commit_log(sha);
-        // A plain file there is the shell poller's log, and not ours to write over.
+        // A plain file there is the log of a row with no run folder, and not ours to write over.
         if link.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
             files::move_aside(&link, &link.with_extension("earlier.log"))?;
         }

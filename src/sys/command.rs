@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 use super::interrupt;
 use super::session::{IfOrphaned, Outlet, Session};
 use super::wakeup::Wakeup;
-use crate::error::Problem;
+use crate::error::{Problem, ProblemKind};
 use crate::text;
 
 /// Hooks export these, and they would point a child's git at the wrong repository.
@@ -45,7 +45,6 @@ pub struct Cmd {
     /// `None` takes the variable out.
     env: BTreeMap<OsString, Option<OsString>>,
     inherits_env: bool,
-
     timeout: Duration,
     shows_progress: bool,
 }
@@ -68,7 +67,6 @@ impl Cmd {
             dir: None,
             env: GIT_REPOSITORY_VARIABLES.iter().map(|name| (name.into(), None)).collect(),
             inherits_env: true,
-
             timeout: Self::DEFAULT_TIMEOUT,
             shows_progress: false,
         }
@@ -196,7 +194,8 @@ impl Cmd {
             expression = expression.stderr_file(stderr_end);
         }
         match Session::start(&expression, IfOrphaned::Dies) {
-            Err(error) if self.is_missing(&error) => bail!(Problem::failed(
+            Err(error) if self.is_missing(&error) => bail!(Problem::new(
+                ProblemKind::NotOnPath,
                 format!("{} is not on PATH", self.program.display()),
                 "install it, or add its folder to `path` in the config",
             )),

@@ -1,7 +1,6 @@
 //! Commands with deadlines, processes, files and locks: all the platform code.
 
 pub mod command;
-pub mod crash;
 pub mod desktop;
 pub mod files;
 pub mod interrupt;
@@ -11,7 +10,8 @@ pub mod parallel;
 pub mod paths;
 pub mod processes;
 pub mod session;
+pub mod test_hooks;
 pub mod wakeup;
 
 pub use command::Cmd;
-pub use processes::{Part, Token};
+pub use processes::{ProcessRole, Token};

@@ -24,7 +24,7 @@ pub struct Token(String);
 
 /// Some of a run's processes.
 #[derive(Debug, Clone, Copy)]
-pub enum Part {
+pub enum ProcessRole {
     /// Our own git and gh.
     Helpers,
     /// The project's code, whichever step started it.
@@ -39,11 +39,11 @@ impl Token {
     }
 
     /// The variable that marks `part`. A part's value starts with that of the part that holds it.
-    pub fn variable(&self, part: Part) -> (String, String) {
+    pub fn variable(&self, part: ProcessRole) -> (String, String) {
         let value = match part {
-            Part::Helpers => "helper".to_owned(),
-            Part::Steps => "step".to_owned(),
-            Part::Step(index) => format!("step.{index}."),
+            ProcessRole::Helpers => "helper".to_owned(),
+            ProcessRole::Steps => "step".to_owned(),
+            ProcessRole::Step(index) => format!("step.{index}."),
         };
         (self.0.clone(), value)
     }
@@ -51,7 +51,7 @@ impl Token {
 
 /// A set of processes, which may grow while it is being stopped.
 #[derive(Debug, Clone)]
-pub struct Family {
+pub struct ProcessSet {
     /// The start of the environment entry that marks a member.
     mark: String,
     sessions: HashSet<Pid>,
@@ -72,9 +72,9 @@ struct Process {
     is_marked: bool,
 }
 
-impl Family {
+impl ProcessSet {
     /// Whatever carries the token for `part`, with all descendants.
-    pub fn marked(token: &Token, part: Part) -> Self {
+    pub fn marked(token: &Token, part: ProcessRole) -> Self {
         let (name, value) = token.variable(part);
         Self { mark: format!("{name}={value}"), sessions: HashSet::new(), bounds: None }
     }

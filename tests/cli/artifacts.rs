@@ -54,8 +54,8 @@ fn marked_artifacts_are_listed_first_and_links_are_not_followed() {
         ]
     );
     assert_eq!(world.run(&["artifacts", "app", "--failed"]).stdout.lines().count(), 1);
-    world.run(&["artifacts", "app", "--open", "docs"]).ok().says("/steps/2/site/index.html\n");
-    world.run(&["artifacts", "app", "--open", "combined.log"]).code(2).tells("--step");
+    world.run(&["artifacts", "app", "--open", "docs"]).ok().stdout("/steps/2/site/index.html\n");
+    world.run(&["artifacts", "app", "--open", "combined.log"]).code(2).stderr("--step");
     world.run(&["artifacts", "app", "--open", "leak"]).code(2);
 }
 
@@ -111,7 +111,7 @@ fn a_bad_manifest_fails_its_step_and_names_the_fault() {
         .map(|((run, _), label)| json!({ "label": format!("{label}"), "run": run }))
         .collect();
     let (world, app) = World::with_checks(&json!(checks));
-    let ran = world.run_in(&app.clone, &["run"]).code(1).says("14 of 14 failed");
+    let ran = world.run_in(&app.clone, &["run"]).code(1).stdout("14 of 14 failed");
     for (row, (_, fault)) in ran.stdout.lines().zip(&cases) {
         assert!(
             row.starts_with("FAIL")

@@ -15,7 +15,7 @@ fn green_start() -> (World, Repo) {
 #[test]
 fn it_names_the_merge_that_broke_the_branch_in_log_n_checks() {
     let (world, app) = green_start();
-    world.run(&["bisect", "app"]).ok().says("main is green");
+    world.run(&["bisect", "app"]).ok().stdout("main is green");
     let merges: Vec<String> = (1..=8)
         .map(|number| {
             let topic = app.branch(
@@ -56,21 +56,21 @@ fn it_steps_round_errors_and_says_so_when_they_hide_the_culprit() {
     world
         .run(&["bisect", "app"])
         .ok()
-        .says("error: timed out")
-        .says(&format!("git revert {culprit}\n"));
+        .stdout("error: timed out")
+        .stdout(&format!("git revert {culprit}\n"));
 
     app.git(&["rm", "-q", "broken"]);
     app.land(&[]);
     world.run(&["poll"]).ok();
     app.land(&[("slow", "yes"), ("broken", "")]);
     app.land(&[("slow", "no")]);
-    world.run(&["bisect", "app"]).code(1).says("one of ").omits("git revert");
+    world.run(&["bisect", "app"]).code(1).stdout("one of ").omits("git revert");
 }
 
 #[test]
 fn with_no_green_commit_it_says_how_to_get_one() {
     let (world, _app) = World::with_app(json!({ "check": "false" }));
-    world.run(&["bisect", "app"]).code(1).tells("local-ci run app SHA");
+    world.run(&["bisect", "app"]).code(1).stderr("local-ci run app SHA");
 }
 
 #[test]
@@ -82,5 +82,5 @@ fn a_search_that_was_interrupted_goes_on_where_it_stopped() {
     world.run(&["poll"]).ok();
     world.configure(&[app.entry(json!({ "check": check }))]);
     world.run(&["bisect", "app"]).code(143);
-    world.run(&["bisect", "app"]).ok().says(&format!("git revert {culprit}"));
+    world.run(&["bisect", "app"]).ok().stdout(&format!("git revert {culprit}"));
 }

@@ -39,13 +39,13 @@ fn a_config_with_a_lent_worktree_works_however_it_was_saved() {
 fn with_no_config_it_says_how_to_make_one() {
     let world = World::new();
     for command in [&["poll"][..], &["repos"], &["run", "app"]] {
-        world.run(command).code(2).tells("there is no config at").tells("local-ci add");
+        world.run(command).code(2).stderr("there is no config at").stderr("local-ci add");
     }
     assert!(!world.state().exists());
 }
 
 #[test]
-fn a_bad_config_is_refused_with_the_file_the_key_and_the_mend() {
+fn a_bad_config_is_refused_with_the_file_the_key_and_the_fix() {
     let world = World::new();
     let repo =
         |rest: &str| format!("{{\"repos\": [\n{{\"name\": \"app\", \"slug\": \"o/a\", {rest}}}]}}");
@@ -109,6 +109,6 @@ fn context_state_path_and_host_are_honoured() {
 fn an_unknown_repo_is_refused_with_the_likely_one() {
     let (world, _app) = World::with_app(json!({ "check": "true" }));
     for command in ["run", "status", "log", "bisect"] {
-        world.run(&[command, "appp"]).code(2).tells("did you mean `app`?");
+        world.run(&[command, "appp"]).code(2).stderr("did you mean `app`?");
     }
 }

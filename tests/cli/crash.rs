@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::support::{Ran, Running, World, is_alive, manifest};
 
-/// The points in `sys::crash`, in the order in which a run meets them.
+/// The points in `sys::test_hooks`, in the order in which a run meets them.
 const POINTS: [&str; 7] = ["journal", "pending", "checkout", "ran", "record", "row", "posted"];
 
 #[test]
@@ -89,7 +89,7 @@ fn random_kills_and_outages_leave_nothing_pending_falsely_green_alive_or_broken(
         assert_never_falsely_green(&world, &is_good);
     }
 
-    world.gh.mend();
+    world.gh.recover();
     world.run(&["poll"]).ok();
     assert_never_falsely_green(&world, &is_good);
     let shown: HashMap<_, _> =

@@ -9,7 +9,7 @@ fn log_finds_the_latest_run_of_a_repo_a_ref_or_the_checkout() {
     let (world, app) = World::with_app(
         json!({ "check": "echo log of $LOCAL_CI_REF", "branches": ["main", "dev"] }),
     );
-    world.run(&["log", "app"]).code(1).tells("app has no run");
+    world.run(&["log", "app"]).code(1).stderr("app has no run");
     app.branch("dev", &[("a", "")]);
     world.run(&["poll"]).ok();
 
@@ -22,8 +22,8 @@ fn log_finds_the_latest_run_of_a_repo_a_ref_or_the_checkout() {
         assert_eq!(world.run(args).ok().stdout, format!("log of {branch}\n"));
     }
     assert_eq!(world.run_in(&app.clone, &["log"]).stdout, "log of dev\n");
-    world.run(&["log", "app", "other"]).code(1).tells("no run of `other`");
-    world.run_in(&world.repo("lib").clone, &["log"]).code(2).tells("name a repo: app");
+    world.run(&["log", "app", "other"]).code(1).stderr("no run of `other`");
+    world.run_in(&world.repo("lib").clone, &["log"]).code(2).stderr("name a repo: app");
 }
 
 #[test]
@@ -43,14 +43,14 @@ fn log_follows_a_run_to_its_end() {
 fn wait_answers_for_the_current_head_and_never_an_older_one() {
     let (world, app) = World::with_app(json!({ "check": "test ! -e broken" }));
     world.run(&["poll"]).ok();
-    world.run(&["wait", "app"]).ok().says("success");
+    world.run(&["wait", "app"]).ok().stdout("success");
 
     app.land(&[("broken", "")]);
-    world.run(&["wait", "app", "main", "--timeout", "1ms"]).code(75).tells("no verdict");
+    world.run(&["wait", "app", "main", "--timeout", "1ms"]).code(75).stderr("no verdict");
     let waiter = world.spawn(&["wait", "app"]);
     waiter.await_output("waiting for a verdict");
     world.run(&["poll"]).ok();
-    waiter.finish().code(1).says("failure");
+    waiter.finish().code(1).stdout("failure");
     assert_eq!(world.run_in(&app.clone, &["wait", "--json"]).code(1).json()["sha"], app.head());
     world.run(&["wait", "app", "nope"]).code(2);
 }
@@ -88,11 +88,11 @@ fn cancel_ends_the_run_for_good_and_the_poll_goes_on() {
     let check = format!(r#"if [ "$LOCAL_CI_REF" = main ]; then {HOLD}; fi"#);
     let (world, app) = World::with_app(json!({ "check": check, "branches": ["main", "dev"] }));
     app.branch("dev", &[("a", "")]);
-    world.run(&["cancel"]).ok().says("nothing is running");
+    world.run(&["cancel"]).ok().stdout("nothing is running");
     let poll = world.spawn(&["poll"]);
     let check = world.await_pid("ready");
-    world.run(&["cancel", "app", "dev"]).ok().says("nothing is running");
-    world.run(&["cancel"]).ok().says("error: cancelled");
+    world.run(&["cancel", "app", "dev"]).ok().stdout("nothing is running");
+    world.run(&["cancel"]).ok().stdout("error: cancelled");
     assert!(!is_alive(check));
     assert_eq!(world.gh.states(&app.head()), ["pending", "error"]);
     poll.finish().ok();

@@ -74,7 +74,7 @@ fn edits_inside_a_nested_repository_are_listed_and_one_with_no_commit_is_no_obst
     app.git(&["clone", "-q", world.repo("lib").origin.to_str().unwrap()]);
     app.git(&["init", "-q", "scratch"]);
     let ran =
-        world.run_in(&app.clone, &["check"]).ok().says("\nREADME | +1 -1\nlib/README | +1 -1\n");
+        world.run_in(&app.clone, &["check"]).ok().stdout("\nREADME | +1 -1\nlib/README | +1 -1\n");
     let undo = ran.stdout.lines().find_map(|line| line.strip_prefix("To undo: ")).unwrap();
     Ran::of(world.program("sh").args(["-c", undo])).ok();
     assert_eq!(["README", "lib/README"].map(|name| read(&app.clone.join(name))), ["app", "lib"]);

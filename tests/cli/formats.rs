@@ -37,8 +37,8 @@ fn version_one_records_are_read_whole() {
 
     let status = world.run(&["status"]).ok();
     status
-        .says("app  2027-01-02T10:25:17Z  1111111  failure  41s  #7 topic")
-        .says("no write access");
+        .stdout("app  2027-01-02T10:25:17Z  1111111  failure  41s  #7 topic")
+        .stdout("no write access");
     let expected = "==> lint: reused from 2222222\n==> test: failed (exit 3) (40.0s)\nboom\n";
     assert_eq!(world.run(&["log", "app"]).ok().stdout, expected);
     assert_eq!(world.run(&["artifacts", "app", "--json"]).json()[0]["name"], json!("report"));
@@ -53,5 +53,5 @@ fn the_example_config_loads() {
         &world.config_file(),
         &crate::support::read(&crate::support::project_file("examples/config.json")),
     );
-    world.run(&["repos"]).ok().says("main,release/*");
+    world.run(&["repos"]).ok().stdout("main,release/*");
 }

@@ -28,18 +28,18 @@ fn it_checks_the_commit_and_not_the_users_edits() {
     };
     let before = users();
 
-    world.run_in(&app.clone.join("sub"), &["run"]).code(1).says("FAIL  custom[.]: test");
+    world.run_in(&app.clone.join("sub"), &["run"]).code(1).stdout("FAIL  custom[.]: test");
     assert!(app.marker().starts_with(&format!("sha={bad} result=FAIL")));
     std::fs::remove_file(app.clone.join(".git/local-ci-status")).unwrap();
     world.run_in(&app.clone, &["run", "--commit", "HEAD~"]).ok();
     assert!(app.marker().starts_with(&format!("sha={good} result=PASS")));
-    world.run_in(&app.clone, &["run", "--commit", "nope"]).code(2).tells("names no commit");
+    world.run_in(&app.clone, &["run", "--commit", "nope"]).code(2).stderr("names no commit");
 
     assert_eq!(users(), before);
     assert_eq!([&bad, &good].map(|sha| world.gh.latest(sha).state), ["failure", "success"]);
     assert_eq!(world.gh.latest(&good).repo, "github.com/owner/app");
-    world.run(&["status"]).says(&format!("{}  failure", &bad[..7])).says("  main\n");
-    world.run(&["run"]).code(2).tells("no git checkout");
+    world.run(&["status"]).stdout(&format!("{}  failure", &bad[..7])).stdout("  main\n");
+    world.run(&["run"]).code(2).stderr("no git checkout");
 }
 
 #[test]
@@ -60,8 +60,8 @@ fn the_verdict_on_an_unpushed_commit_waits_for_post() {
     let (world, app) = on_github("true");
     world.gh.set("origin", app.origin.to_str().unwrap());
     let sha = app.commit(&[("a", "")]);
-    world.run_in(&app.clone, &["run"]).ok().tells("not pushed; push it, then run `local-ci post`");
-    world.run(&["status"]).says("not posted yet");
+    world.run_in(&app.clone, &["run"]).ok().stderr("not pushed; push it, then run `local-ci post`");
+    world.run(&["status"]).stdout("not posted yet");
     app.git(&["push", "-q", "origin", "HEAD"]);
     world.run(&["post"]).ok();
     assert_eq!(world.gh.states(&sha), ["success"]);
@@ -122,12 +122,12 @@ fn runs_on_the_working_directory_carry_a_star_and_are_no_verdict() {
     let (world, app) = on_github("test -e uncommitted");
     app.write(&[("uncommitted", "")]);
     let starred = format!("{}*", &app.head()[..7]);
-    world.run_in(&app.clone, &["run", "--no-clone"]).ok().says(&starred);
+    world.run_in(&app.clone, &["run", "--no-clone"]).ok().stdout(&starred);
     world.run_in(&app.clone, &["check"]).ok();
 
     assert!(world.gh.calls().is_empty() && world.rows("app").is_empty());
     assert_eq!(world.run(&["status"]).stdout.matches(&starred).count(), 2);
-    world.run_in(&app.clone, &["log"]).tells(&starred);
+    world.run_in(&app.clone, &["log"]).stderr(&starred);
     world.run_in(&app.clone, &["wait", "--timeout", "1ms"]).code(75);
 }
 
@@ -170,5 +170,5 @@ fn a_configured_check_does_not_use_the_virtualenv_of_the_users_checkout() {
     let path =
         run.get_envs().find(|(name, _)| *name == "PATH").unwrap().1.unwrap().display().to_string();
     run.current_dir(&app.clone).env("PATH", format!("{}/.venv/bin:{path}", app.clone.display()));
-    crate::support::Ran::of(&mut run).code(1).says("failed (exit 1)");
+    crate::support::Ran::of(&mut run).code(1).stdout("failed (exit 1)");
 }

@@ -10,8 +10,8 @@ fn a_busy_machine_turns_run_away_and_lets_poll_pass() {
     let first = world.spawn(&["run", "app"]);
     world.await_signal("ready");
     world.run(&["poll"]).ok().silent();
-    world.run(&["run", "app"]).code(75).tells("--wait");
-    world.run(&["status"]).ok().says("app  running ");
+    world.run(&["run", "app"]).code(75).stderr("--wait");
+    world.run(&["status"]).ok().stdout("app  running ");
     world.run(&["post"]).ok();
     world.give_signal("go");
     first.finish().ok();

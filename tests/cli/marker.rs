@@ -67,7 +67,7 @@ fn an_interrupted_run_leaves_no_fresh_pass() {
     let check = Running::start(world.command(&["check"]).current_dir(&app.clone));
     world.await_signal("ready");
     check.signal(SIGINT);
-    check.finish().code(130).says("stopped before every check had run");
+    check.finish().code(130).stdout("stopped before every check had run");
     assert_eq!(app.marker(), "");
 }
 
@@ -76,7 +76,7 @@ fn neither_an_empty_subfolder_nor_another_commit_clears_a_fail() {
     let (world, app) = World::with_checks(&json!([{ "run": "test ! -e broken" }]));
     app.commit(&[("broken", ""), ("docs/page", "")]);
     world.run_in(&app.clone, &["run"]).code(1);
-    world.run_in(&app.clone.join("docs"), &["check"]).ok().says("nothing to run");
+    world.run_in(&app.clone.join("docs"), &["check"]).ok().stdout("nothing to run");
     world.run_in(&app.clone, &["run", "--commit", "HEAD~"]).ok();
     assert_eq!(result(&app), "FAIL");
 }

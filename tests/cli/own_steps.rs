@@ -41,8 +41,8 @@ fn a_red_status_names_the_steps_and_the_log_has_each_under_a_heading() {
     let expected = "==> custom[.]: lint: failed (exit 1)\nuntidy\n==> custom[.]: build: passed\nbuilt\n==> custom[.]: test: failed (exit 3)\n";
     assert!(log.ends_with(expected), "{log}");
     assert_eq!(world.run(&["log", "app", "--step", "build"]).ok().stdout, "built\n");
-    world.run(&["log", "app"]).ok().says("==> custom[.]: build: passed").says("untidy\n");
-    world.run(&["log", "app", "--step", "nope"]).code(2).tells("custom[.]: lint");
+    world.run(&["log", "app"]).ok().stdout("==> custom[.]: build: passed").stdout("untidy\n");
+    world.run(&["log", "app", "--step", "nope"]).code(2).stderr("custom[.]: lint");
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn the_timeout_covers_the_whole_check() {
     let checks =
         json!([{ "label": "slow", "run": "sleep 600" }, { "label": "later", "run": "true" }]);
     let (world, app) = watched(&checks, json!({ "timeout": 1 }));
-    world.run(&["run", "app"]).code(1).says("SKIP  custom[.]: later (timed out after 1s)");
+    world.run(&["run", "app"]).code(1).stdout("SKIP  custom[.]: later (timed out after 1s)");
     assert!(
         world
             .gh
@@ -126,7 +126,7 @@ fn commit_runs_take_one_step_at_a_time_unless_jobs_is_set() {
     let run = r#"echo >> "$SIGNALS/met"; for _ in $(seq "$PATIENCE"); do [ "$(wc -l < "$SIGNALS/met")" -lt 2 ] || exit 0; sleep 0.02; done; false"#;
     let checks = json!([{ "label": "a", "kind": "lint", "run": run }, { "label": "b", "kind": "lint", "run": run }]);
     let (world, app) = watched(&checks, json!({ "env": { "PATIENCE": "10" } }));
-    world.run(&["run", "app"]).code(1).says("1 of 2 failed");
+    world.run(&["run", "app"]).code(1).stdout("1 of 2 failed");
     std::fs::remove_file(world.signal("met")).unwrap();
     world.configure(&[app.entry(json!({ "jobs": 2, "env": { "PATIENCE": "9999" } }))]);
     world.run(&["run", "app"]).ok();
@@ -161,6 +161,6 @@ fn an_edit_counts_after_a_build_in_a_submodule_and_when_committed() {
         world.repo("lib");
         app.git(&["submodule", "add", "-q", "../lib.git", "lib"]);
         app.land(&[]);
-        world.run(&["run", "app"]).code(1).says(&format!("it edited tracked files ({name})"));
+        world.run(&["run", "app"]).code(1).stdout(&format!("it edited tracked files ({name})"));
     }
 }

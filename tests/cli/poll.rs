@@ -34,7 +34,7 @@ fn a_new_head_is_checked_once_and_never_again() {
 fn a_red_check_is_posted_and_does_not_fail_the_poll() {
     let (world, app) = World::with_app(json!({ "check": "exit 3" }));
     let sha = app.head();
-    world.run(&["poll"]).ok().says("failure");
+    world.run(&["poll"]).ok().stdout("failure");
 
     let status = world.gh.latest(&sha);
     assert_eq!(status.state, "failure");
@@ -107,9 +107,9 @@ fn globs_and_the_default_branch_choose_what_is_watched() {
 fn a_branch_that_origin_lacks_is_reported_and_the_rest_is_checked() {
     let (world, app) = World::with_app(json!({ "check": "true", "branches": ["mian", "main"] }));
     app.branch("x/mian", &[("a", "")]);
-    world.run(&["poll"]).code(1).tells("origin has no branch `mian`; did you mean `main`?");
+    world.run(&["poll"]).code(1).stderr("origin has no branch `mian`; did you mean `main`?");
     assert_eq!(world.verdicts("app"), ["success"]);
-    world.run(&["status"]).says("problem: origin has no branch `mian`");
+    world.run(&["status"]).stdout("problem: origin has no branch `mian`");
 }
 
 #[test]
@@ -150,22 +150,21 @@ fn any_branch_name_stays_text() {
 }
 
 #[test]
-fn after_a_slow_check_superseded_heads_are_dropped_and_a_landing_goes_first() {
-    // The listing must really age, so this one check takes its time.
-    let check = format!("if [ ! -e \"$SIGNALS/go\" ]; then {HOLD}; sleep 10.1; fi");
+fn after_a_slow_check_superseded_heads_are_dropped_and_a_merge_goes_first() {
     let (world, app) =
-        World::with_app(json!({ "check": check, "branches": ["main", "dev"], "prs": true }));
+        World::with_app(json!({ "check": HOLD, "branches": ["main", "dev"], "prs": true }));
     let (first, superseded) = (app.head(), app.branch("dev", &[("a", "")]));
     let topic = app.branch("topic", &[("t", "")]);
     world.gh.open_pulls(&[crate::pulls::pull(1, &topic)]);
-    let poll = world.spawn(&["poll"]);
+    let poll =
+        crate::support::Running::start(world.command(&["poll"]).env("LOCAL_CI_LISTING_LIFE", "0s"));
     world.await_signal("ready");
-    let (dev, landing) = (app.branch("dev", &[("b", "")]), app.land(&[("c", "")]));
+    let (dev, merge) = (app.branch("dev", &[("b", "")]), app.land(&[("c", "")]));
     world.give_signal("go");
     poll.finish().ok();
 
     let order: Vec<String> = world.rows("app").into_iter().map(|row| row[1].clone()).collect();
-    assert_eq!(order, [first, dev, landing, topic]);
+    assert_eq!(order, [first, dev, merge, topic]);
     assert!(world.gh.states(&superseded).is_empty());
 }
 
@@ -225,8 +224,8 @@ fn missing_requirements_are_named_once_and_probed_until_they_appear() {
     world
         .run(&["poll"])
         .ok()
-        .tells("frob is missing")
-        .tells("nicate is missing: apt install nicate");
+        .stderr("frob is missing")
+        .stderr("nicate is missing: apt install nicate");
     for _ in 0..4 {
         world.run(&["poll"]).ok().silent();
     }
@@ -239,7 +238,7 @@ fn missing_requirements_are_named_once_and_probed_until_they_appear() {
         world.log("app", &sha).contains("apt install nicate")
             && !world.log("app", &sha).contains("ran\n")
     );
-    world.run(&["status"]).says("problem: frob is missing");
+    world.run(&["status"]).stdout("problem: frob is missing");
 
     world.tool("frob", "");
     world.configure(&[app.entry(json!({ "check": "echo ran", "requires": ["frob"] }))]);

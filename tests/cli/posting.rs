@@ -15,7 +15,7 @@ fn with_posting_off_nothing_is_posted_then_or_later() {
     app.land(&[("a", "")]);
     Ran::of(world.command(&["poll"]).env("LOCAL_CI_NO_STATUS", "1")).ok();
     world.run(&["poll"]).ok().silent();
-    world.run(&["post"]).ok().says("nothing waits");
+    world.run(&["post"]).ok().stdout("nothing waits");
     assert_eq!(world.verdicts("app"), ["success"; 2]);
     assert!(world.gh.calls().is_empty());
 }
@@ -27,14 +27,14 @@ fn a_verdict_that_could_not_be_posted_is_sent_next_time_without_a_rerun() {
         let (world, app) = World::with_app(json!({ "check": COUNTED }));
         world.set("network_timeout", json!(3));
         world.gh.fail(&format!("{failure} state=success"));
-        world.run(&["run", "app"]).ok().tells("could not post the verdict");
+        world.run(&["run", "app"]).ok().stderr("could not post the verdict");
         assert_eq!(
             (world.verdicts("app"), world.gh.states(&app.head())),
             (vec!["success".into()], vec!["pending".into()])
         );
-        world.run(&["status"]).says("not posted yet");
+        world.run(&["status"]).stdout("not posted yet");
 
-        world.gh.mend();
+        world.gh.recover();
         world.run(&[next]).ok();
         world.run(&["poll"]).ok().silent();
         assert_eq!(world.gh.states(&app.head()), ["pending", "success"], "{failure}");
@@ -53,7 +53,7 @@ fn a_missing_gh_costs_no_verdict() {
     }
     Ran::of(world.command(&["poll"]).env("PATH", &bare))
         .ok()
-        .tells("gh is not on PATH; install it, or add its folder to `path`");
+        .stderr("gh is not on PATH; install it, or add its folder to `path`");
     assert!(bin.join("gh").exists());
     world.run(&["poll"]).ok();
     assert_eq!(world.gh.states(&app.head()), ["success"]);
@@ -66,8 +66,8 @@ fn an_old_verdict_is_never_posted_over_a_newer_one() {
     world.run(&["run", "app"]).ok();
     world.give_signal("broken");
     world.run(&["run", "app"]).code(1);
-    world.gh.mend();
-    world.run(&["post"]).ok().says("nothing waits");
+    world.gh.recover();
+    world.run(&["post"]).ok().stdout("nothing waits");
     assert_eq!(world.gh.states(&app.head()), ["pending", "pending", "failure"]);
 }
 
@@ -86,19 +86,19 @@ fn a_refusal_is_explained_backs_off_and_is_dropped_after_seven_days() {
             world.edit_journal(|entry| entry["debt"]["refusals"][field] = then.to_string().into());
         };
         world.gh.fail(failure);
-        world.run(&["poll"]).ok().tells(words);
+        world.run(&["poll"]).ok().stderr(words);
         world.run(&["poll"]).ok().silent();
-        world.run(&["status"]).says(words);
+        world.run(&["status"]).stdout(words);
         assert_eq!(world.gh.calls().len(), 2);
 
-        world.run(&["post"]).code(1).tells(words);
+        world.run(&["post"]).code(1).stderr(words);
         age("last", 1);
-        world.run(&["poll"]).ok().tells(words);
+        world.run(&["poll"]).ok().stderr(words);
         assert_eq!(world.gh.calls().len(), 4);
 
         age("last", 7);
         age("first", 7 * 24 + 1);
-        world.run(&["poll"]).ok().tells("dropped after seven days");
+        world.run(&["poll"]).ok().stderr("dropped after seven days");
         assert!(world.journal().is_empty());
     }
 }
@@ -107,10 +107,10 @@ fn a_refusal_is_explained_backs_off_and_is_dropped_after_seven_days() {
 fn a_rate_limit_holds_every_call_until_it_has_passed() {
     let (world, app) = World::with_app(json!({ "check": "true" }));
     world.gh.fail("rate-limit");
-    world.run(&["poll"]).ok().tells("rate limit");
-    world.gh.mend();
-    world.run(&["post"]).code(1).tells("rate limit");
-    world.run(&["poll", "--prs"]).code(1).tells("rate limit");
+    world.run(&["poll"]).ok().stderr("rate limit");
+    world.gh.recover();
+    world.run(&["post"]).code(1).stderr("rate limit");
+    world.run(&["poll", "--prs"]).code(1).stderr("rate limit");
     assert_eq!(world.gh.calls().len(), 1);
 
     crate::support::write(&world.state().join(".journal/github.com.limit"), "1\n");
@@ -128,8 +128,8 @@ fn an_outage_costs_one_try_a_poll_however_many_verdicts_wait() {
     let calls = world.gh.calls().len();
     world.run(&["poll"]).ok();
     assert_eq!(world.gh.calls().len(), calls + 1);
-    world.gh.mend();
-    world.run(&["post"]).ok().says("posted 3 verdicts");
+    world.gh.recover();
+    world.run(&["post"]).ok().stdout("posted 3 verdicts");
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn a_green_that_waits_is_withdrawn_by_a_newer_red_that_is_not_posted() {
     world.run(&["poll"]).ok();
     world.give_signal("broken");
     world.run(&["run", "app", "--no-status"]).code(1);
-    world.gh.mend();
+    world.gh.recover();
     world.run(&["poll"]).ok();
     assert_eq!(world.gh.states(&app.head()), ["pending", "error"]);
 }

@@ -62,8 +62,8 @@ fn forks_are_never_checked_and_bots_only_when_listed() {
     assert_eq!(world.trace("order"), ["app 3", "app 5"]);
     world
         .run(&["status"])
-        .says("passed over #1: from a fork")
-        .says("passed over #2: by the bot app/dependabot");
+        .stdout("passed over #1: from a fork")
+        .stdout("passed over #2: by the bot app/dependabot");
 }
 
 #[test]
@@ -75,14 +75,14 @@ fn on_a_public_repo_only_listed_authors_are_checked_and_in_doubt_nobody() {
         open(&app, 2, &json!({ "author": { "login": "other" } })),
     ]);
     world.gh.fail("500 api repos/owner/app");
-    world.run(&["poll"]).code(1).tells("cannot say whether the repo is public");
+    world.run(&["poll"]).code(1).stderr("cannot say whether the repo is public");
     assert_eq!(world.trace("order"), ["app branch"]);
 
-    world.gh.mend();
+    world.gh.recover();
     world.gh.set("repo.json", r#"{"private":false}"#);
     world.run(&["poll"]).ok();
     assert_eq!(world.trace("order"), ["app branch", "app 1"]);
     world
         .run(&["status"])
-        .says("passed over #2: the repo is public, and other is not in pr_authors");
+        .stdout("passed over #2: the repo is public, and other is not in pr_authors");
 }

@@ -11,14 +11,14 @@ fn a_torn_last_line_is_no_verdict_and_harms_no_later_line() {
     let (world, app) = World::with_app(json!({ "check": "false" }));
     let torn = format!("2027-01-02T10:25:17Z\t{}\tsuccess\t4\tmain\t/some/pa", app.head());
     write(&world.state().join("app/results.tsv"), &torn);
-    world.run(&["status"]).says("no verdicts yet");
+    world.run(&["status"]).stdout("no verdicts yet");
     world.run(&["poll"]).ok();
     assert_eq!(world.verdicts("app"), ["failure"]);
     assert_eq!(read(&world.state().join("app/results.torn")), torn + "\n");
 }
 
 #[test]
-fn the_shell_pollers_history_is_valid_history() {
+fn a_folderless_history_is_valid_history() {
     let (world, app) = World::with_app(json!({ "check": "echo new" }));
     let (sha, dir) = (app.head(), world.state().join("app"));
     write(
@@ -31,7 +31,7 @@ fn the_shell_pollers_history_is_valid_history() {
     world.run(&["poll"]).ok().silent();
     world
         .run(&["status"])
-        .says(&format!("app  2027-01-02T10:25:17Z  {}  failure  41s  main\n", &sha[..7]));
+        .stdout(&format!("app  2027-01-02T10:25:17Z  {}  failure  41s  main\n", &sha[..7]));
     assert_eq!(world.run(&["log", "app"]).stdout, "old\n");
 
     world.run(&["run", "app"]).ok();
@@ -45,7 +45,7 @@ fn taking_a_row_out_has_its_commit_checked_again() {
     world.run(&["poll"]).ok();
     world.run(&["poll"]).ok().silent();
     write(&world.state().join("app/results.tsv"), "");
-    world.run(&["poll"]).ok().says("success");
+    world.run(&["poll"]).ok().stdout("success");
 }
 
 #[test]
@@ -77,8 +77,8 @@ fn every_attempt_keeps_its_log_and_a_damaged_record_costs_that_run_alone() {
     world.run(&["poll"]).ok().silent();
 
     write(&world.run_folder("app", 2).join("run.json"), r#"{"version": 99}"#);
-    world.run(&["log", "app"]).code(2).tells("run.json is in format version 99");
-    world.run(&["status"]).ok().says("format version 99");
+    world.run(&["log", "app"]).code(2).stderr("run.json is in format version 99");
+    world.run(&["status"]).ok().stdout("format version 99");
 }
 
 /// Three runs of `main` after one of `dev`, each with a log of 1000 bytes.
@@ -101,14 +101,14 @@ fn runs_with_logs(world: &World) -> Vec<u64> {
 #[test]
 fn prune_takes_the_oldest_first_and_spares_verdicts_open_runs_and_branch_heads() {
     let (world, app) = four_runs();
-    world.run(&["prune"]).ok().says("nothing to prune");
+    world.run(&["prune"]).ok().stdout("nothing to prune");
     world.set("keep", json!({ "size": "3.5KB" }));
-    world.run(&["prune", "--dry-run"]).ok().says("app  run 2  ").says("of 1 run");
+    world.run(&["prune", "--dry-run"]).ok().stdout("app  run 2  ").stdout("of 1 run");
     assert_eq!(runs_with_logs(&world), [1, 2, 3, 4]);
     world.run(&["prune"]).ok();
     assert_eq!(runs_with_logs(&world), [1, 3, 4]);
     let pruned = &world.rows("app")[1][1];
-    world.run(&["log", "app", pruned]).code(1).tells("pruned");
+    world.run(&["log", "app", pruned]).code(1).stderr("pruned");
     assert!(!world.state().join(format!("app/{pruned}.log")).is_symlink());
 
     app.land(&[("hold", "")]);

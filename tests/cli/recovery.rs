@@ -32,7 +32,7 @@ fn under_nohup_a_hang_up_changes_nothing() {
     world.await_signal("ready");
     poll.signal(SIGHUP);
     world.give_signal("go");
-    poll.finish().ok().says("success");
+    poll.finish().ok().stdout("success");
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn after_a_kill_the_next_poll_ends_the_orphan_repairs_the_workdir_and_goes_on() 
     poll.signal(SIGKILL);
     poll.finish().killed();
     assert!(orphans.into_iter().all(is_alive));
-    world.run(&["status"]).says("was cut off").omits("running");
+    world.run(&["status"]).stdout("was cut off").omits("running");
 
     let next = app.land(&[("check.sh", "test ! -e gen && test \"$(cat README)\" = app")]);
     world.run(&["poll"]).ok();
@@ -160,12 +160,12 @@ fn a_damaged_journal_entry_is_set_aside_and_a_newer_one_is_refused_by_name() {
     let (world, app) = World::with_app(json!({ "check": "true" }));
     let entry = world.state().join(".journal/app.7.json");
     write(&entry, "{\"version\": 1, \"ru");
-    world.run(&["poll"]).code(1).tells("app.7.json is damaged");
+    world.run(&["poll"]).code(1).stderr("app.7.json is damaged");
     world.run(&["poll"]).ok().silent();
     assert_eq!(world.gh.latest(&app.head()).state, "success");
 
     write(&entry, "{\"version\": 2}");
-    world.run(&["poll"]).code(1).tells("app.7.json is in format version 2").tells("upgrade");
+    world.run(&["poll"]).code(1).stderr("app.7.json is in format version 2").stderr("upgrade");
     assert!(entry.exists());
 }
 
@@ -191,8 +191,8 @@ fn a_verdict_whose_journal_entry_is_damaged_is_still_posted() {
     world.gh.fail("500 state=success");
     world.run(&["poll"]).ok();
     write(&world.journal()[0], "");
-    world.gh.mend();
-    world.run(&["poll"]).tells("is damaged");
+    world.gh.recover();
+    world.run(&["poll"]).stderr("is damaged");
     assert_eq!(world.gh.states(&app.head()), ["pending", "success"]);
     assert_eq!(world.verdicts("app"), ["success"]);
 }
@@ -216,7 +216,7 @@ fn an_orphan_is_found_even_if_its_journal_entry_is_damaged() {
     let orphan = world.await_pid("ready");
     drop(poll);
     write(&world.journal()[0], "");
-    world.run(&["post"]).tells("is damaged");
+    world.run(&["post"]).stderr("is damaged");
     assert!(!is_alive(orphan));
     assert_eq!(world.gh.states(&app.head()), ["pending", "error"]);
 }

@@ -49,7 +49,7 @@ fn a_step_with_inputs_runs_again_only_when_they_change() {
     app.commit(&[]);
     world
         .run_in(&app.clone, &["check"])
-        .says(&format!("PASS  custom[.]: b (reused from {})", &first[..7]));
+        .stdout(&format!("PASS  custom[.]: b (reused from {})", &first[..7]));
     app.write(&[("deps.lock", "2")]);
     assert_eq!(check(&["--reuse"]), "a b deploy");
     assert_eq!(check(&["--reuse"]), "");
@@ -93,12 +93,12 @@ fn a_commit_with_a_green_commits_tree_gets_its_tick_with_no_checkout() {
     let reused = format!("reused from {}", &green[..7]);
     assert_eq!(world.gh.latest(&squashed).description, format!("passed, {reused}"));
     assert_eq!(app.git_in(&world.state().join("app/clone"), &["rev-parse", "HEAD"]), green);
-    world.run(&["status"]).says(&reused);
+    world.run(&["status"]).stdout(&reused);
 
     world.set("keep", json!({ "size": 1 }));
     world.run(&["prune"]).ok();
     assert_eq!(world.log("app", &squashed), "original\n");
-    world.run(&["log", "app"]).says("original").says(&reused);
+    world.run(&["log", "app"]).stdout("original").stdout(&reused);
     assert_eq!(
         read(world.run(&["artifacts", "--open", "report"]).stdout.trim_end().as_ref()),
         "report\n"
@@ -173,7 +173,7 @@ fn inputs_that_git_cannot_vouch_for_are_never_reused() {
         json!({ "inputs": ["README", "scr/**"] })
     )]));
     let twice = || [ran(&world, &app, &["check"]), ran(&world, &app, &["check"])];
-    world.run_in(&app.clone, &["check"]).tells("`scr/**` in its inputs matches no file");
+    world.run_in(&app.clone, &["check"]).stderr("`scr/**` in its inputs matches no file");
     assert_eq!(twice(), ["a", "a"]);
 
     app.write(&[("scr/file", "")]);

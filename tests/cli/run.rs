@@ -33,7 +33,7 @@ fn it_takes_a_branch_a_tag_or_a_sha_and_refuses_anything_else() {
             world
                 .run(&["run", "app", unknown])
                 .code(2)
-                .tells("origin has no branch, tag or commit named");
+                .stderr("origin has no branch, tag or commit named");
         }
         assert_eq!(world.rows("app").len(), 5);
     }
@@ -46,17 +46,17 @@ fn a_failure_shows_the_end_of_the_log() {
     let ran = world
         .run(&["run", "app"])
         .code(1)
-        .tells("999\n1000\nboom\n")
+        .stderr("999\n1000\nboom\n")
         .omits("\n900\n")
         .omits("\x1b");
-    ran.tells("earlier lines are in").says("failure: failed (exit 3)");
+    ran.stderr("earlier lines are in").stdout("failure: failed (exit 3)");
 }
 
 #[test]
 fn on_a_terminal_the_output_is_shown_with_its_colours_and_no_other_codes() {
     let (world, _app) =
         World::with_app(json!({ "check": r"printf '\033[31mred\033[0m\033]0;title\007\n'" }));
-    Ran::on_terminal(world.command(&["run", "app"])).ok().says("\x1b[31mred").omits("title");
+    Ran::on_terminal(world.command(&["run", "app"])).ok().stdout("\x1b[31mred").omits("title");
     world.run(&["run", "app"]).ok().omits("red");
 }
 
@@ -95,7 +95,7 @@ fn again_repeats_a_run_under_its_branchs_name_only_while_it_is_the_head() {
     world.run(&["run", "app", "--again", "1"]).ok();
     assert_eq!(world.trace("refs"), ["main", "main", &first]);
     assert_eq!(world.gh.states(&first).len(), 6);
-    world.run(&["run", "app", "--again", "9"]).code(2).tells("no run 9");
+    world.run(&["run", "app", "--again", "9"]).code(2).stderr("no run 9");
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn plain_status_is_a_line_for_each_of_the_last_five_verdicts() {
     -- stderr
     ");
     world.run(&["poll"]).ok();
-    world.run(&["status", "lib"]).omits("app").says("last poll: ");
+    world.run(&["status", "lib"]).omits("app").stdout("last poll: ");
 
     let status = world.run(&["status", "app", "--json"]).json();
     let latest = &status["repos"][0]["recent"][4];
@@ -46,20 +46,22 @@ fn on_a_terminal_it_is_a_coloured_table_in_which_a_subject_stays_text() {
     app.git(&["push", "-q", "origin", "HEAD"]);
     world.run(&["poll"]).ok();
 
-    let shown =
-        Ran::on_terminal(world.command(&["status"])).ok().says("\x1b[32m✓ success").says(" ago");
-    shown.says("Clear \u{fffd}[2J the \u{fffd}screen");
+    let shown = Ran::on_terminal(world.command(&["status"]))
+        .ok()
+        .stdout("\x1b[32m✓ success")
+        .stdout(" ago");
+    shown.stdout("Clear \u{fffd}[2J the \u{fffd}screen");
     let mut plain = world.command(&["status"]);
     plain.env("NO_COLOR", "1");
-    Ran::on_terminal(plain).says("app  ✓ success").omits("\x1b");
+    Ran::on_terminal(plain).stdout("app  ✓ success").omits("\x1b");
     Ran::of(world.command(&["status", "--json"]).env("CLICOLOR_FORCE", "1"))
         .omits("\x1b")
-        .says("\\u009b");
+        .stdout("\\u009b");
 }
 
 #[test]
 fn with_nothing_set_up_it_says_where_to_start_and_makes_nothing() {
     let world = World::new();
-    world.run(&["status"]).ok().says("local-ci add");
+    world.run(&["status"]).ok().stdout("local-ci add");
     assert!(!world.state().exists());
 }

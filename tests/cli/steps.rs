@@ -64,8 +64,8 @@ fn lints_run_beside_each_other_and_one_test_and_their_output_does_not_interleave
     ];
     let (world, app) = World::with_checks(&json!(checks));
     let ran =
-        world.run_in(&app.clone, &["check", "--verbose"]).ok().says("Result: all checks passed.");
-    ran.tells("a starts\na ends\n").tells("b starts\nb ends\n").tells("c starts\nc ends\n");
+        world.run_in(&app.clone, &["check", "--verbose"]).ok().stdout("Result: all checks passed.");
+    ran.stderr("a starts\na ends\n").stderr("b starts\nb ends\n").stderr("c starts\nc ends\n");
 }
 
 #[test]
@@ -123,7 +123,9 @@ fn a_hung_check_times_out_its_children_die_and_the_rest_still_runs() {
         { "label": "later", "run": r#"kill -0 "$(cat "$SIGNALS/server")""#, "timeout": "1h" },
     ]));
     let ran = world.run_in(&app.clone, &["check", "--timeout", "1s"]).ok();
-    ran.says("(timed out after 1s)").says("WARN  custom[.]: hang").says("PASS  custom[.]: later");
+    ran.stdout("(timed out after 1s)")
+        .stdout("WARN  custom[.]: hang")
+        .stdout("PASS  custom[.]: later");
     assert!(!is_alive(world.await_pid("child")) && !is_alive(world.await_pid("server")));
 }
 
@@ -135,8 +137,8 @@ fn fail_fast_stops_what_runs_and_starts_nothing_more() {
         { "label": "later", "run": "touch ran" },
     ]));
     let ran = world.run_in(&app.clone, &["check", "--strict", "--fail-fast"]).code(1);
-    ran.says("SKIP  custom[.]: slow")
-        .says("SKIP  custom[.]: later (--fail-fast, after custom[.]: bad)");
+    ran.stdout("SKIP  custom[.]: slow")
+        .stdout("SKIP  custom[.]: later (--fail-fast, after custom[.]: bad)");
     assert!(!is_alive(world.await_pid("ready")) && !app.clone.join("ran").exists());
 }
 
@@ -146,15 +148,21 @@ fn only_runs_the_named_steps_and_what_they_need() {
         { "label": "gen", "run": "true" }, { "label": "lint", "run": "false" }, { "label": "test", "run": "true", "needs": ["gen"] },
     ]));
     let ran = world.run_in(&app.clone, &["check", "--strict", "--only", "test"]).ok();
-    ran.says("custom[.]: gen").omits("lint").says("the chosen checks passed").omits("all checks");
-    world.run_in(&app.clone, &["check", "--only", "tset"]).code(2).tells("no step is named `tset`");
+    ran.stdout("custom[.]: gen")
+        .omits("lint")
+        .stdout("the chosen checks passed")
+        .omits("all checks");
+    world
+        .run_in(&app.clone, &["check", "--only", "tset"])
+        .code(2)
+        .stderr("no step is named `tset`");
 }
 
 #[test]
 fn a_mistyped_folder_is_refused_and_an_empty_one_has_nothing_to_run() {
     let world = World::new();
-    world.run(&["check", "fronted"]).code(2).tells("there is no folder fronted");
-    world.run(&["check", "signals"]).ok().says("nothing to run").omits("passed");
+    world.run(&["check", "fronted"]).code(2).stderr("there is no folder fronted");
+    world.run(&["check", "signals"]).ok().stdout("nothing to run").omits("passed");
 }
 
 #[test]
@@ -177,7 +185,7 @@ fn check_ignores_the_machine_lock_unless_told_to_wait() {
     let queued = Running::start(world.command(&["check", "--wait"]).current_dir(&app.clone));
     queued.await_output("waiting");
     world.give_signal("go");
-    queued.finish().ok().says("all checks passed");
+    queued.finish().ok().stdout("all checks passed");
     poll.finish().ok();
 }
 
@@ -188,7 +196,7 @@ fn a_step_that_starts_check_again_is_refused() {
     world
         .run_in(&app.clone, &["check", "--strict"])
         .code(1)
-        .tells("a step has started local-ci on");
+        .stderr("a step has started local-ci on");
 }
 
 #[test]
@@ -198,6 +206,6 @@ fn a_config_that_does_not_load_does_not_stop_check() {
     world
         .run_in(&app.clone, &["check"])
         .ok()
-        .says("all checks passed")
-        .tells("did you mean `repos`?");
+        .stdout("all checks passed")
+        .stderr("did you mean `repos`?");
 }

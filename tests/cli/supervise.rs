@@ -39,7 +39,7 @@ fn a_timeout_is_a_final_error_and_leaves_nothing_alive() {
 fn a_check_that_exits_zero_on_term_has_still_timed_out() {
     let check = "trap 'echo last words; exit 0' TERM; sleep 600 & wait";
     let (world, app) = World::with_app(json!({ "check": check, "timeout": "1s" }));
-    world.run(&["run", "app"]).code(1).says("error: timed out after 1s");
+    world.run(&["run", "app"]).code(1).stdout("error: timed out after 1s");
     assert!(world.log("app", &app.head()).starts_with("last words\n"));
 }
 
@@ -49,7 +49,7 @@ fn an_exit_of_124_or_a_signal_is_a_failure() {
         [("exit 124", "failure: failed (exit 124)"), ("kill -9 $$", "failure: failed (signal 9)")]
     {
         let (world, _app) = World::with_app(json!({ "check": check }));
-        world.run(&["run", "app"]).code(1).says(words);
+        world.run(&["run", "app"]).code(1).stdout(words);
     }
 }
 
@@ -119,7 +119,7 @@ fn a_detached_service_lives_on_can_still_print_and_holds_no_lock() {
     world.await_signal("printed");
 
     world.configure(&[app.entry(json!({ "check": "sleep 600", "timeout": 1 }))]);
-    world.run(&["run", "app"]).code(1).says("timed out");
+    world.run(&["run", "app"]).code(1).stdout("timed out");
     assert!(is_alive(pid));
     kill(Pid::from_raw(pid), SIGKILL).unwrap();
 }
@@ -127,7 +127,7 @@ fn a_detached_service_lives_on_can_still_print_and_holds_no_lock() {
 #[test]
 fn a_log_is_cut_at_one_gibibyte_and_its_step_is_stopped() {
     let (world, app) = World::with_app(json!({ "check": "cat /dev/zero" }));
-    world.run(&["poll"]).ok().says("error: stopped: its log reached 1 GiB");
+    world.run(&["poll"]).ok().stdout("error: stopped: its log reached 1 GiB");
     let bytes = world.state().join(format!("app/{}.log", app.head())).metadata().unwrap().len();
     assert!((1 << 30..(1 << 30) + 200).contains(&bytes), "{bytes}");
     world.run(&["poll"]).ok().silent();
@@ -137,9 +137,9 @@ fn a_log_is_cut_at_one_gibibyte_and_its_step_is_stopped() {
 fn a_wrapper_goes_before_the_step_and_a_missing_one_is_an_error() {
     let (world, app) =
         World::with_app(json!({ "check": "echo $WRAPPED", "wrapper": ["box", "yes"] }));
-    world.run(&["poll"]).ok().says("error: box is missing");
+    world.run(&["poll"]).ok().stdout("error: box is missing");
     world.tool("box", r#"export WRAPPED="$1"; shift; exec "$@""#);
-    world.run(&["poll"]).ok().says("success");
+    world.run(&["poll"]).ok().stdout("success");
     assert_eq!(world.log("app", &app.head()), "yes\n");
 }
 

@@ -56,7 +56,7 @@ fn none_of_the_users_refs_config_or_hooks_are_touched() {
     };
     let before = users();
 
-    world.run(&["poll"]).ok().says("success");
+    world.run(&["poll"]).ok().stdout("success");
     world.run(&["run", "app", "v1"]).ok();
     assert_eq!(users(), before);
     assert!(!world.signal("hook").exists());
@@ -67,9 +67,9 @@ fn a_workdir_with_changes_that_are_not_ours_is_refused_untouched() {
     let (world, app, workdir) = lent();
     app.land(&[("check.sh", "true")]);
     write(&workdir.join("README"), "my edit");
-    world.run(&["run", "app"]).code(2).tells("modified tracked files (README)");
+    world.run(&["run", "app"]).code(2).stderr("modified tracked files (README)");
     app.git_in(&workdir, &["update-index", "--assume-unchanged", "README"]);
-    world.run(&["run", "app"]).code(2).tells("hides files from git (README)");
+    world.run(&["run", "app"]).code(2).stderr("hides files from git (README)");
     assert_eq!(read(&workdir.join("README")), "my edit");
 
     app.git_in(&workdir, &["update-index", "--no-assume-unchanged", "README"]);
@@ -77,7 +77,7 @@ fn a_workdir_with_changes_that_are_not_ours_is_refused_untouched() {
     let lock = PathBuf::from(app.git_in(&workdir, &["rev-parse", "--absolute-git-dir"]))
         .join("index.lock");
     write(&lock, "");
-    world.run(&["run", "app"]).code(2).tells("locked by another git");
+    world.run(&["run", "app"]).code(2).stderr("locked by another git");
     assert!(lock.exists() && world.gh.calls().is_empty() && world.rows("app").is_empty());
 }
 
@@ -163,7 +163,7 @@ fn a_file_in_the_commits_way_is_kept_for_good() {
     lands_as(&world, &app, "success", "grep theirs .env; test -f conf/a");
     lands_as(&world, &app, "success", "true");
     world.set("keep", json!({ "size": 1 }));
-    world.run(&["prune"]).ok().says("freed");
+    world.run(&["prune"]).ok().stdout("freed");
     assert_eq!(read(&world.run_folder("app", 1).join("displaced/.env")), "my secret");
     assert!(world.run_folder("app", 1).join("displaced/conf").is_file());
 }
@@ -211,7 +211,7 @@ fn a_file_that_was_committed_against_its_attributes_wedges_nothing() {
     assert_eq!(app.git_in(&workdir, &["status", "--porcelain"]), " M dos.txt");
     world.run(&["run", "app"]).ok();
     write(&workdir.join("dos.txt"), "two\r\n");
-    world.run(&["run", "app"]).code(2).tells("modified tracked files (dos.txt)");
+    world.run(&["run", "app"]).code(2).stderr("modified tracked files (dos.txt)");
 }
 
 #[test]
@@ -232,10 +232,10 @@ fn a_lent_workdir_that_a_check_wrecked_is_refused_and_can_be_given_up() {
     let (world, app, _) = lent();
     lands_as(&world, &app, "success", "rm .git");
     app.land(&[("check.sh", "true")]);
-    world.run(&["poll"]).code(1).tells("not the top folder of a git checkout");
+    world.run(&["poll"]).code(1).stderr("not the top folder of a git checkout");
     world.configure(&[app.entry(json!({ "check": "true" }))]);
     write(&world.state().join("app/workdir.json"), "");
-    world.run(&["poll"]).ok().says("success");
+    world.run(&["poll"]).ok().stdout("success");
 }
 
 #[test]
@@ -266,9 +266,9 @@ fn a_file_in_a_submodules_way_is_kept() {
 fn leftovers_that_could_not_be_cleared_never_pass_for_the_users_files() {
     let (world, app, workdir) = lent();
     app.land(&[("check.sh", "touch gen; echo junk > \"$(git rev-parse --git-path index)\"")]);
-    world.run(&["poll"]).tells("could not put the workdir");
+    world.run(&["poll"]).stderr("could not put the workdir");
     app.land(&[("check.sh", "test -f gen")]);
-    world.run(&["poll"]).code(1).tells("mend that, or delete the workdir");
+    world.run(&["poll"]).code(1).stderr("fix that, or delete the workdir");
     app.git_in(&workdir, &["read-tree", "HEAD"]);
-    world.run(&["poll"]).ok().says("failure");
+    world.run(&["poll"]).ok().stdout("failure");
 }

@@ -140,7 +140,7 @@ fn red_world() -> World {
         "site",
         json!({ "dir": world.root.join("www/ci"), "url": "https://ci.example.invalid" }),
     );
-    world.run(&["poll"]).ok().says("failure");
+    world.run(&["poll"]).ok().stdout("failure");
     world
 }
 

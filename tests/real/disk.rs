@@ -29,16 +29,16 @@ fn a_full_disk_is_an_error_that_is_tried_again_and_never_a_failure_or_green() {
         (nothing, "head -c 2000000 /dev/zero".to_owned()),
         (fill_first, "true".to_owned()),
     ] {
-        let check = format!(r#"[ -e "$SIGNALS/mended" ] || {{ {hog}; }}"#);
+        let check = format!(r#"[ -e "$SIGNALS/fixed" ] || {{ {hog}; }}"#);
         let (world, app) = World::with_app(json!({}));
         app.branch("earlier", &[]);
         let sha = app.land(&[
             (".local-ci.json", &manifest(&json!([{ "run": check }]))),
             (".gitignore", "cache\n"),
         ]);
-        let mend = r#"touch "$SIGNALS/mended"; rm -rf "$STATE/filler" "$STATE/app/clone/cache" "$STATE"/app/runs/*/steps"#;
+        let fix = r#"touch "$SIGNALS/fixed"; rm -rf "$STATE/filler" "$STATE/app/clone/cache" "$STATE"/app/runs/*/steps"#;
         let ran =
-            on_a_small_disk(&world, &format!(r#"{before}; "$0" poll; {mend}; "$0" poll"#)).ok();
+            on_a_small_disk(&world, &format!(r#"{before}; "$0" poll; {fix}; "$0" poll"#)).ok();
         let mut statuses = world.gh.statuses();
         statuses.retain(|status| status.sha == sha);
         assert_eq!(

@@ -57,8 +57,8 @@ impl Project {
 
     #[track_caller]
     fn passes(&self, labels: &[&str]) {
-        let ran = self.check(&[]).ok().says("all checks passed");
-        labels.iter().fold(ran, |ran, label| ran.says(&format!("PASS  {label}  ")));
+        let ran = self.check(&[]).ok().stdout("all checks passed");
+        labels.iter().fold(ran, |ran, label| ran.stdout(&format!("PASS  {label}  ")));
         assert_eq!(self.app.git(&["status", "--porcelain"]), "");
     }
 
@@ -66,7 +66,7 @@ impl Project {
     fn fails_with(&self, files: &[(&str, &str)], labels: &[&str]) {
         self.app.commit(files);
         let ran = self.check(&["--no-fix"]).code(1);
-        labels.iter().fold(ran, |ran, label| ran.says(&format!("FAIL  {label}  ")));
+        labels.iter().fold(ran, |ran, label| ran.stdout(&format!("FAIL  {label}  ")));
         assert_eq!(self.app.git(&["status", "--porcelain"]), "");
     }
 }
@@ -103,8 +103,8 @@ fn php() {
     let bad = class("\tpublic function testSum() { $this->assertSame(3, 1 + 1); }");
     project.fails_with(&[("tests/SumTest.php", &bad)], &["PHP[.]: phpunit", "PHP[.]: phpcs"]);
 
-    (project.check(&[]).code(1).says("PASS  PHP[.]: phpcbf").says("PASS  PHP[.]: phpcs"))
-        .says("tests/SumTest.php | +1 -1");
+    (project.check(&[]).code(1).stdout("PASS  PHP[.]: phpcbf").stdout("PASS  PHP[.]: phpcs"))
+        .stdout("tests/SumTest.php | +1 -1");
 }
 
 const PACKAGE: &str = r#"{
@@ -132,7 +132,7 @@ fn npm_and_eslint() {
     let bad = "var two = require('two');\nrequire('assert').equal(two, 3);\n";
     project.fails_with(&[("test.js", bad)], &["JS[.]: eslint", "JS[.]: test"]);
 
-    project.check(&[]).code(1).says("PASS  JS[.]: eslint  ").says("test.js | +1 -1");
+    project.check(&[]).code(1).stdout("PASS  JS[.]: eslint  ").stdout("test.js | +1 -1");
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn a_verdict_does_not_lean_on_an_earlier_commits_modules() {
 
     project.app.commit(&[("package.json", &PACKAGE.replace(r#""two": "file:two""#, ""))]);
 
-    project.verdict().code(1).says("1 of 3 failed: JS[.]: test");
+    project.verdict().code(1).stdout("1 of 3 failed: JS[.]: test");
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn pnpm() {
     let project = Project::new(&["node", "pnpm"], &NODE_FILES);
     project.lock(&["pnpm", "install", "--lockfile-only"]);
     project.passes(&["JS[.]: install", "JS[.]: test"]);
-    project.check(&["--dry-run"]).ok().says("pnpm run test").omits("install");
+    project.check(&["--dry-run"]).ok().stdout("pnpm run test").omits("install");
     assert!(!project.app.clone.join("package-lock.json").exists());
 
     project.fails_with(&[("test.js", "process.exit(1);\n")], &["JS[.]: test"]);
@@ -175,7 +175,7 @@ fn ruff_and_pytest() {
 
     project.fails_with(&[("two.py", "import os\n\nTWO = 3\n")], &["PY[.]: ruff", "PY[.]: pytest"]);
 
-    project.check(&[]).code(1).says("PASS  PY[.]: ruff  ").says("AUTO-FIX CHANGES");
+    project.check(&[]).code(1).stdout("PASS  PY[.]: ruff  ").stdout("AUTO-FIX CHANGES");
     assert!(!read(&project.app.clone.join("two.py")).contains("import os"));
 }
 
@@ -280,6 +280,6 @@ fn a_verdict_never_imports_the_users_uncommitted_code() {
     for (command, code) in [("check --strict", 0), ("run", 1)] {
         let mut command = project.world.command(&command.split(' ').collect::<Vec<_>>());
         command.env("VIRTUAL_ENV", &venv);
-        project.run(command).code(code).says("PY[.]: pytest");
+        project.run(command).code(code).stdout("PY[.]: pytest");
     }
 }

@@ -87,7 +87,7 @@ fn each_way_that_github_fails_is_explained_and_loses_no_verdict() {
         let (world, app, stub) = start(json!({ "check": "true" }));
         world.set("network_timeout", json!(if mode == "hang" { 5 } else { 60 }));
         stub.set("fail", &format!("{mode} success"));
-        world.run(&["poll"]).ok().tells("could not post").tells(words);
+        world.run(&["poll"]).ok().stderr("could not post").stderr(words);
         stub.set("fail", "");
         world.run(&[next]).ok();
         assert_eq!(stub.states(&app.head()), ["pending", "success"], "{mode}");
@@ -99,7 +99,7 @@ fn rate_limits_stop_all_calls() {
     for mode in ["429", "primary", "secondary"] {
         let (world, _app, stub) = start(json!({ "check": "true" }));
         stub.set("fail", mode);
-        world.run(&["poll"]).ok().tells("rate limit holds until");
+        world.run(&["poll"]).ok().stderr("rate limit holds until");
         world.run(&["post"]).code(1);
         assert_eq!(
             crate::support::read(&stub.dir.join("requests.jsonl")).lines().count(),
@@ -126,7 +126,7 @@ fn a_commit_that_is_not_pushed_is_posted_once_it_is() {
     app.pose_as("https://github.com/owner/app.git");
     describe(&stub, &json!({ "git_dir": app.origin }));
     let sha = app.commit(&[("a", "")]);
-    world.run_in(&app.clone, &["run"]).ok().tells("not pushed");
+    world.run_in(&app.clone, &["run"]).ok().stderr("not pushed");
     app.git(&["push", "-q", "origin", "HEAD"]);
     world.run(&["post"]).ok();
     assert_eq!(stub.states(&sha), ["success"]);

@@ -29,14 +29,14 @@ fn the_example_passes_and_leaves_its_page() {
     Ran::of(Command::new("cp").arg("-R").arg(example).arg(&app.clone)).ok();
     let sha = app.land(&[]);
 
-    (world.run_in(&app.clone, &["check"]).ok().says("all checks passed"))
-        .says("PASS  setup")
-        .says("PASS  titles")
-        .says("PASS  //web:build");
-    world.run(&["poll"]).ok().says("3 passed");
+    (world.run_in(&app.clone, &["check"]).ok().stdout("all checks passed"))
+        .stdout("PASS  setup")
+        .stdout("PASS  titles")
+        .stdout("PASS  //web:build");
+    world.run(&["poll"]).ok().stdout("3 passed");
 
     assert_eq!(world.gh.states(&sha), ["pending", "success"]);
-    world.run(&["artifacts", "app", "--paths"]).ok().says("site/index.html");
+    world.run(&["artifacts", "app", "--paths"]).ok().stdout("site/index.html");
     assert!(!world.home().join(".local/state/mise/trusted-configs").exists());
     let state = world.home().join(".cache/local-ci/mise").metadata().unwrap();
     assert_eq!(state.permissions().mode() & 0o777, 0o700);
@@ -49,7 +49,7 @@ fn the_root_setup_runs_first_and_once_and_a_red_status_names_the_task() {
     let web = "[tasks.'localci:setup']\nrun = 'exit 9'\n[tasks.'localci:test']\nrun = 'exit 7'";
     let (world, app) = with_mise(&[("mise.toml", &root), ("web/mise.toml", web)]);
 
-    world.run(&["run", "app"]).code(1).says("1 of 3 failed: //web:test");
+    world.run(&["run", "app"]).code(1).stdout("1 of 3 failed: //web:test");
 
     assert_eq!(read(&world.signal("ran")), "setup\nlint\n");
     assert_eq!(world.gh.states(&app.head()), ["pending", "failure"]);
@@ -60,7 +60,7 @@ fn a_failed_setup_stops_the_tasks() {
     let config = format!("[tasks.'localci:setup']\nrun = 'false'\n{}", task("test", ""));
     let (world, app) = with_mise(&[("mise.toml", &config)]);
 
-    world.run_in(&app.clone, &["check"]).ok().says("SKIP  test (setup did not succeed)");
+    world.run_in(&app.clone, &["check"]).ok().stdout("SKIP  test (setup did not succeed)");
 }
 
 #[test]
@@ -97,24 +97,24 @@ fn a_file_task_needs_no_config_but_must_be_executable() {
     let (world, app) = with_mise(&[]);
     write_script(&app.clone.join("mise-tasks/localci/test.sh"), "true");
     app.write(&[("mise-tasks/localci/notes.md", ""), ("mise-tasks/localci/.gitkeep", "")]);
-    world.run_in(&app.clone, &["check"]).ok().says("PASS  test");
+    world.run_in(&app.clone, &["check"]).ok().stdout("PASS  test");
 
     app.write(&[("mise-tasks/localci/unit", "false"), ("mise-tasks/localci/e2e.sh", "false")]);
     (world.run_in(&app.clone, &["check"]).code(1))
-        .says("chmod +x mise-tasks/localci/unit")
-        .says("chmod +x mise-tasks/localci/e2e.sh");
+        .stdout("chmod +x mise-tasks/localci/unit")
+        .stdout("chmod +x mise-tasks/localci/e2e.sh");
 
     app.write(&[("mise-tasks/localci/lint", "#!/bin/sh\nfalse\n")]);
-    world.run_in(&app.clone, &["check"]).code(1).says("chmod +x mise-tasks/localci/lint");
+    world.run_in(&app.clone, &["check"]).code(1).stdout("chmod +x mise-tasks/localci/lint");
 
     app.write(&[("mise.toml", MONOREPO), ("web/mise-tasks/localci/a", "#!/bin/sh\nfalse\n")]);
-    world.run_in(&app.clone, &["check"]).code(1).says("chmod +x web/mise-tasks/localci/a");
+    world.run_in(&app.clone, &["check"]).code(1).stdout("chmod +x web/mise-tasks/localci/a");
 }
 
 #[test]
 fn a_broken_config_is_red_at_the_root_and_in_a_nested_folder() {
     let (world, app) = with_mise(&[("mise.toml", "tasks [")]);
-    world.run_in(&app.clone, &["check"]).code(1).says("mise.toml").omits("nothing to run");
+    world.run_in(&app.clone, &["check"]).code(1).stdout("mise.toml").omits("nothing to run");
 
     let sha = app
         .land(&[("mise.toml", &[MONOREPO, &task("a", "")].concat()), ("web/mise.toml", "tasks [")]);
@@ -128,7 +128,7 @@ fn a_dry_run_executes_nothing_of_the_projects() {
         format!("[env]\nX = \"{{{{ exec(command='touch listed') }}}}\"\n{}", task("a", ""));
     let (world, app) = with_mise(&[("mise.toml", &config)]);
 
-    world.run_in(&app.clone, &["check", "--dry-run"]).ok().says("cannot list");
+    world.run_in(&app.clone, &["check", "--dry-run"]).ok().stdout("cannot list");
     assert!(!app.clone.join("listed").exists());
 
     world.run_in(&app.clone, &["check"]).ok();
@@ -140,7 +140,7 @@ fn a_timeout_leaves_no_task_alive() {
     let config = "[tasks.'localci:hang']\nrun = 'sleep 600 & echo $! > \"$SIGNALS/child\"; wait'";
     let (world, app) = with_mise(&[("mise.toml", config)]);
 
-    world.run_in(&app.clone, &["check", "--timeout", "5s"]).ok().says("timed out after 5s");
+    world.run_in(&app.clone, &["check", "--timeout", "5s"]).ok().stdout("timed out after 5s");
 
     assert!(!is_alive(world.await_pid("child")));
 }
@@ -164,7 +164,7 @@ fn configs_and_tasks_that_an_earlier_commit_left_are_not_read() {
         ("web/mise.toml", &test("false")),
     ]);
 
-    world.run(&["run", "app"]).code(1).says("2 of 2 failed");
+    world.run(&["run", "app"]).code(1).stdout("2 of 2 failed");
 }
 
 #[test]
@@ -175,12 +175,12 @@ fn the_tasks_of_a_scanned_folder_run_once_and_replace_detection_only_there() {
         ("web/go.mod", ""),
         ("web/mise.toml", &task("test", "")),
     ]);
-    (world.run_in(&app.clone, &["check"]).ok().says("PASS  mise[web]: test"))
-        .says("Go[.]")
+    (world.run_in(&app.clone, &["check"]).ok().stdout("PASS  mise[web]: test"))
+        .stdout("Go[.]")
         .omits("Go[web]");
 
     app.write(&[("mise.toml", MONOREPO)]);
-    world.run_in(&app.clone, &["check"]).ok().says("PASS  //web:test").omits("mise[web]");
+    world.run_in(&app.clone, &["check"]).ok().stdout("PASS  //web:test").omits("mise[web]");
     assert_eq!(world.trace("ran"), ["test", "test"]);
 }
 

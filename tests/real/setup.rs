@@ -15,9 +15,9 @@ fn two_commands_and_a_push_give_a_green_tick() {
         r#"if [ "$1" = -l ]; then touch ~/table; cat ~/table; else cat "$1" > ~/table; fi"#,
     );
 
-    world.run(&["add", "owner/app"]).ok().says("next: `local-ci install cron`");
+    world.run(&["add", "owner/app"]).ok().stdout("next: `local-ci install cron`");
     world.run(&["install", "cron"]).ok();
-    world.run(&["doctor"]).ok().says("write access to owner/app");
+    world.run(&["doctor"]).ok().stdout("write access to owner/app");
     let sha = app.land(&[("feature", "")]);
 
     let line = read(&world.home().join("table"));
@@ -30,5 +30,5 @@ fn two_commands_and_a_push_give_a_green_tick() {
     assert_eq!(stub.states(&sha), ["pending", "success"]);
 
     stub.set("world.json", r#"{"repos": {"owner/app": {"push": false}}}"#);
-    world.run(&["doctor"]).code(1).says("no write access");
+    world.run(&["doctor"]).code(1).stdout("no write access");
 }

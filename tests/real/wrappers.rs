@@ -39,7 +39,7 @@ fn a_sandboxed_check_has_its_own_folders_and_cannot_read_the_home_folder() {
     write(&world.home().join("diary"), "private words");
 
     for cached in ["cached: 2", "cached: 4"] {
-        world.run(&["run", "app"]).code(1).says("failed (exit 1)");
+        world.run(&["run", "app"]).code(1).stdout("failed (exit 1)");
         let log = world.log("app", &app.head());
         assert!(log.contains(cached) && log.contains("diary: No such file"), "{log}");
     }
@@ -76,7 +76,7 @@ fn the_sandbox_refuses_a_folder_that_is_reached_through_a_link() {
 
     let mut step = world.program(project_file("examples/wrappers/bubblewrap").to_str().unwrap());
     step.args(["--", "ls"]).current_dir(&link).env("PWD", &link);
-    Ran::of(&mut step).code(2).tells("is reached through a link");
+    Ran::of(&mut step).code(2).stderr("is reached through a link");
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn a_timeout_ends_everything_in_the_sandbox() {
         setsid env -i tail -f "$LOCALCI_CACHE_DIR/seen" & echo started; wait"#;
     let (world, app) = sandboxed(json!({ "check": check, "timeout": 3 }));
 
-    world.run(&["run", "app"]).code(1).says("timed out after 3s");
+    world.run(&["run", "app"]).code(1).stdout("timed out after 3s");
 
     assert!(world.log("app", &app.head()).contains("started"));
     assert!(!is_running(world.state().join(".cache/seen").to_str().unwrap()));
@@ -142,7 +142,7 @@ fn slurm_spreads_a_runs_steps_over_nodes_and_reports_their_exit_codes() {
         echo "$LOCAL_CI_REF" >"$LOCALCI_TASK_OUTPUT_DIR/ref"; echo met"#;
     land_checks(&app, &[meet, &format!("{meet}; exit 3")]);
 
-    cluster.run(&[BINARY, "run", "app"]).code(1).says("1 of 2 failed").says("(exit 3)");
+    cluster.run(&[BINARY, "run", "app"]).code(1).stdout("1 of 2 failed").stdout("(exit 3)");
 
     let first = world.run_folder("app", 1).join("steps/1");
     assert_eq!(read(&first.join("ref")), "main\n");
@@ -162,7 +162,7 @@ fn a_step_fails_on_a_slurm_node_that_lacks_its_folder() {
     let step = r#"cd "$1" && LOCAL_CI_REPO=app LOCAL_CI_SHA=abc exec "$0" -- echo ran"#;
     let script = project_file("examples/wrappers/slurm");
     let argv = ["sh", "-c", step, script.to_str().unwrap(), folder.to_str().unwrap()];
-    let ran = cluster.run(&argv).tells("not shared").omits("ran\n");
+    let ran = cluster.run(&argv).stderr("not shared").omits("ran\n");
     assert!(!ran.output.status.success());
 }
 
@@ -175,7 +175,7 @@ fn a_timeout_cancels_running_and_queued_slurm_jobs() {
     let hang = format!("echo >>'{held}'; exec env -i tail -f '{held}'");
     land_checks(&app, &[&hang, &hang, &hang]);
 
-    cluster.run(&[BINARY, "run", "app"]).code(1).says("timed out after 10s");
+    cluster.run(&[BINARY, "run", "app"]).code(1).stdout("timed out after 10s");
 
     assert!(read(held.as_ref()).len() >= 2);
     wait_until("the queue to empty", || cluster.run(&["squeue", "-h"]).ok().stdout.is_empty());

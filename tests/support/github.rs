@@ -61,7 +61,7 @@ impl FakeGh {
         self.set("fail", how);
     }
 
-    pub fn mend(&self) {
+    pub fn recover(&self) {
         self.set("fail", "");
     }
 

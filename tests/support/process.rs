@@ -79,7 +79,7 @@ impl Ran {
 
     /// Asserts that stdout holds `words`.
     #[track_caller]
-    pub fn says(self, words: &str) -> Self {
+    pub fn stdout(self, words: &str) -> Self {
         assert!(
             self.stdout.contains(words),
             "stdout lacks {words:?}:\n{}\nstderr:\n{}",
@@ -91,7 +91,7 @@ impl Ran {
 
     /// Asserts that stderr holds `words`.
     #[track_caller]
-    pub fn tells(self, words: &str) -> Self {
+    pub fn stderr(self, words: &str) -> Self {
         assert!(
             self.stderr.contains(words),
             "stderr lacks {words:?}:\n{}\nstdout:\n{}",

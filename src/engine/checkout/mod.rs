@@ -171,8 +171,8 @@ impl Workdir {
         }
         self.verify()?;
         let trees = Tree::survey_all(&self.git)?;
-        let refuse = |fault: String, mend: String| {
-            Err(Problem::refused(format!("the workdir {} {fault}", self.path().display()), mend)
+        let refuse = |fault: String, fix: String| {
+            Err(Problem::refused(format!("the workdir {} {fault}", self.path().display()), fix)
                 .into())
         };
         let git = format!("git -C {}", text::quoted_path(self.path()));
@@ -182,21 +182,21 @@ impl Workdir {
             trees.iter().flat_map(|tree| tree.names(&tree.unwatched)).collect();
         let index_lock = self.git.git_dir().join("index.lock");
         if !modified.is_empty() {
-            let mend =
+            let fix =
                 format!("keep them with `{git} stash`, or drop them with `{git} reset --hard`");
-            refuse(format!("has modified tracked files ({})", text::some_of(&modified)), mend)
+            refuse(format!("has modified tracked files ({})", text::some_of(&modified)), fix)
         } else if !unwatched.is_empty() {
-            let mend = format!(
+            let fix = format!(
                 "run `{git} sparse-checkout disable`, or `git update-index` with \
                  --no-skip-worktree or --no-assume-unchanged"
             );
             refuse(
                 format!("is sparse, or hides files from git ({})", text::some_of(&unwatched)),
-                mend,
+                fix,
             )
         } else if index_lock.exists() {
-            let mend = format!("if no git is running there, remove {}", index_lock.display());
-            refuse("is locked by another git".to_owned(), mend)
+            let fix = format!("if no git is running there, remove {}", index_lock.display());
+            refuse("is locked by another git".to_owned(), fix)
         } else {
             Ok(Baseline { untracked: trees.iter().flat_map(Tree::untracked_names).collect() })
         }

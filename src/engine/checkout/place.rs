@@ -11,8 +11,8 @@ use crate::git::remote::Remote;
 use crate::git::survey::Change;
 use crate::git::{EMPTY_TREE, Git};
 use crate::store::RunFolder;
-use crate::store::lease::Lease;
-use crate::sys::{crash, files};
+use crate::store::restore_point::RestorePoint;
+use crate::sys::{files, test_hooks};
 
 impl Workdir {
     /// Gives a new clone of ours its first files, so that its steps can be seen before any run.
@@ -32,18 +32,18 @@ impl Workdir {
         baseline: Baseline,
         folder: &RunFolder,
     ) -> Result<()> {
-        let mut lease = Lease {
+        let mut lease = RestorePoint {
             workdir: self.path().to_owned(),
             is_owned: self.is_owned(),
             run: folder.id,
             sha: self.git.head()?,
             untracked: baseline.untracked,
         };
-        self.records.save_lease(&lease)?;
+        self.records.save_restore_point(&lease)?;
         // Someone may have edited our own clone since its last run, or a lent one during the fetch.
         restore::undo(&self.git, &lease, &folder.displaced())?;
         let changes = switch(&self.git, lease.sha.as_deref(), sha, &folder.displaced())?;
-        crash::point("checkout");
+        test_hooks::crash_point("checkout");
         let has_submodules = self.path().join(".gitmodules").exists();
         if has_submodules {
             self.switch_submodules(&self.git, &folder.displaced())?;
@@ -61,7 +61,7 @@ impl Workdir {
                     Tree::survey_all(&self.git)?.iter().flat_map(Tree::untracked_names).collect();
             }
         }
-        self.records.save_lease(&lease)
+        self.records.save_restore_point(&lease)
     }
 
     /// Moves the submodules that are there with the same care as the top tree.

@@ -9,33 +9,39 @@ use walkdir::WalkDir;
 
 use super::tree::Tree;
 use super::{force_checkout, git_for};
-use crate::error::Problem;
+use crate::error::{Problem, ProblemKind};
 use crate::git::Git;
-use crate::store::lease::Lease;
-use crate::store::{RepoStore, versioned};
+use crate::store::RepoStore;
+use crate::store::restore_point::RestorePoint;
 use crate::sys::{files, interrupt};
 
 /// Ends the lease of a run that has just ended. Says whether tracked files had changed.
 pub fn restore(records: &RepoStore) -> Result<bool> {
-    let Some(lease) = records.lease()? else { return Ok(false) };
-    end_lease(records, &lease, &records.run(lease.run).leavings())
+    let Some(lease) = records.restore_point()? else { return Ok(false) };
+    drop_restore_point(records, &lease, &records.run(lease.run).leavings())
 }
 
 /// Ends a lease that an earlier process left, if there is one.
 pub fn repair(records: &RepoStore) -> Result<()> {
-    let lease = match records.lease() {
+    let lease = match records.restore_point() {
         // With no word of what is ours, a lent workdir is refused if need be, and ours is cleaned.
-        Err(error) if !versioned::is_newer(&error) => return records.end_lease(),
+        Err(error) if !ProblemKind::NewerFormat.explains(&error) => {
+            return records.drop_restore_point();
+        }
         lease => lease?,
     };
     let Some(lease) = lease else { return Ok(()) };
     // Since then the user may have worked there, so what is moved aside is kept for good.
     let folder = records.run(lease.run);
-    end_lease(records, &lease, &if lease.is_owned { folder.leavings() } else { folder.displaced() })
-        .map(drop)
+    drop_restore_point(
+        records,
+        &lease,
+        &if lease.is_owned { folder.leavings() } else { folder.displaced() },
+    )
+    .map(drop)
 }
 
-fn end_lease(records: &RepoStore, lease: &Lease, kept: &Path) -> Result<bool> {
+fn drop_restore_point(records: &RepoStore, lease: &RestorePoint, kept: &Path) -> Result<bool> {
     let git = git_for(&lease.workdir);
     let mut undone = if lease.workdir.exists() { undo(&git, lease, kept) } else { Ok(true) };
     if undone.is_err() {
@@ -55,17 +61,17 @@ fn end_lease(records: &RepoStore, lease: &Lease, kept: &Path) -> Result<bool> {
                 "could not put the workdir {} back in order: {error:#}",
                 lease.workdir.display()
             ),
-            "mend that, or delete the workdir and make it again",
+            "fix that, or delete the workdir and make it again",
         )),
         // The next look at a workdir that is no checkout says how to make one.
         _ => {}
     }
-    records.end_lease()?;
+    records.drop_restore_point()?;
     Ok(undone.unwrap_or(true))
 }
 
 /// Brings the workdir back to what `lease` describes. Says whether tracked files had changed.
-pub(super) fn undo(git: &Git, lease: &Lease, kept: &Path) -> Result<bool> {
+pub(super) fn undo(git: &Git, lease: &RestorePoint, kept: &Path) -> Result<bool> {
     let (mut had_changed, mut trees) = (false, vec![Tree::survey(git.clone(), PathBuf::new())?]);
     while let Some(mut tree) = trees.pop() {
         for lock in ["index.lock", "HEAD.lock"] {
@@ -107,7 +113,7 @@ fn reset_tracked(tree: &Tree, sha: Option<&str>, kept: &Path) -> Result<()> {
 }
 
 /// Says whether it moved a `.gitignore`, which may have been hiding more.
-fn sweep_untracked(tree: &Tree, lease: &Lease, kept: &Path) -> Result<bool> {
+fn sweep_untracked(tree: &Tree, lease: &RestorePoint, kept: &Path) -> Result<bool> {
     let is_new = |path: &&PathBuf| !lease.untracked.contains(&tree.name(path));
     for file in tree.untracked_files.iter().filter(is_new) {
         files::move_aside(

@@ -13,14 +13,14 @@ use super::checkout::Workdir;
 use super::{Engine, Project, ReuseMode};
 use crate::error;
 use crate::sys::lock::MachineLock;
-use crate::sys::{interrupt, parallel};
+use crate::sys::{interrupt, parallel, test_hooks};
 
 const LISTING_LIFE: Duration = Duration::from_secs(10);
 /// A hanging origin must not slow every listing, nor wait out a backlog of hours.
 const REST_FOR_BROKEN: Duration = Duration::from_mins(10);
 
 #[derive(Debug, Clone, Copy)]
-pub struct Options {
+pub struct PollOptions {
     /// Pull requests of every repo, and not only of those that set `prs`.
     pub prs: bool,
     /// The most checks to run.
@@ -29,7 +29,7 @@ pub struct Options {
 
 struct Poll<'a> {
     engine: &'a Engine<'a>,
-    options: Options,
+    options: PollOptions,
     /// Last is next.
     queue: Vec<Head>,
     /// Repos, by index, that could not be polled, and when.
@@ -44,7 +44,7 @@ struct Poll<'a> {
 
 impl Engine<'_> {
     /// Says whether every repo could be polled. A busy machine is no fault.
-    pub fn poll(&self, options: Options) -> Result<bool> {
+    pub fn poll(&self, options: PollOptions) -> Result<bool> {
         let Some(lock) = MachineLock::try_take(self.store.root())? else { return Ok(true) };
         let mut poll = Poll {
             engine: self,
@@ -64,6 +64,7 @@ impl Engine<'_> {
 
 impl Poll<'_> {
     fn work_through_heads(&mut self, lock: &MachineLock) -> Result<()> {
+        let listing_life = test_hooks::duration("LOCAL_CI_LISTING_LIFE", LISTING_LIFE);
         let mut listed = self.list();
         while interrupt::signal().is_none()
             && !self.has_reached_limit()
@@ -72,7 +73,7 @@ impl Poll<'_> {
             self.check(lock, head);
             if interrupt::signal().is_none()
                 && !self.has_reached_limit()
-                && (self.engine.give_way(lock)? || listed.elapsed() > LISTING_LIFE)
+                && (self.engine.give_way(lock)? || listed.elapsed() > listing_life)
             {
                 listed = self.list();
             }
@@ -119,7 +120,7 @@ impl Poll<'_> {
         self.queue.reverse();
 
         let sent = self.engine.post_backlog(|entry| {
-            entry.debt.as_ref().is_some_and(|debt| debt.awaits_push)
+            entry.unsent.as_ref().is_some_and(|unsent| unsent.awaits_push)
                 && pushed.contains(&entry.run.subject.sha)
         });
         self.is_in_order &= self.engine.or_warn("could not post what waits", sent).is_some();

@@ -2,7 +2,6 @@
 
 use super::listing::{Lister, Tier};
 use crate::config::Repo;
-use crate::engine::deliver::within_rate_limit;
 use crate::git;
 use crate::github::{Author, PullRequest, Rejection};
 use crate::model::Subject;
@@ -15,11 +14,12 @@ impl Lister<'_> {
         repo: &Repo,
         passed_over: &mut Vec<PassedOver>,
     ) -> Result<Vec<(Tier, Subject)>, Rejection> {
-        let (slug, host) = (&repo.slug, &repo.slug.host);
-        let mut pulls = within_rate_limit(self.store, host, || self.github.pull_requests(slug))?;
+        let (slug, limit) = (&repo.slug, self.store.rate_limit(&repo.slug.host));
+        let mut pulls = limit.allow(|| self.github.pull_requests(slug))?;
         pulls.sort_by_key(|pull| (pull.is_draft, pull.number));
         let is_public = pulls.iter().any(|pull| !pull.is_cross_repository)
-            && !within_rate_limit(self.store, host, || self.github.repository(slug))
+            && !limit
+                .allow(|| self.github.repository(slug))
                 .map_err(|rejection| Rejection {
                     cause: format!("GitHub cannot say whether the repo is public: {rejection}"),
                     ..rejection

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobSet};
 
-use crate::git::snapshot::Camera;
+use crate::git::snapshot::Snapshotter;
 use crate::git::survey::Tracked;
 use crate::git::{Checkout, Git};
 use crate::model::Step;
@@ -17,7 +17,7 @@ use crate::text;
 /// Looks at working trees, and keeps what it saw until told that they may have changed.
 pub struct Inputs {
     scratch: PathBuf,
-    trees: HashMap<PathBuf, (Camera, Option<Vec<Tracked>>)>,
+    trees: HashMap<PathBuf, (Snapshotter, Option<Vec<Tracked>>)>,
 }
 
 /// The inputs of one step at one moment.
@@ -40,13 +40,13 @@ impl Inputs {
     /// An error means that the inputs cannot be known, and so the step must run.
     pub fn of<'a>(&'a mut self, step: &'a Step) -> Result<Seen<'a>> {
         let top = Checkout::top_above(&step.project).unwrap_or(&step.project);
-        let (camera, files) = match self.trees.entry(top.to_owned()) {
+        let (snapshotter, files) = match self.trees.entry(top.to_owned()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert((Camera::new(top, &self.scratch)?, None)),
+            Entry::Vacant(unknown) => unknown.insert((Snapshotter::new(top, &self.scratch)?, None)),
         };
         let all = match files {
             Some(files) => files,
-            None => files.insert(look(camera, top)?),
+            None => files.insert(look(snapshotter, top)?),
         };
         let files = match &step.inputs {
             None => all.iter().collect(),
@@ -91,8 +91,8 @@ impl Seen<'_> {
 }
 
 /// A nested repository's id says nothing of edits inside it.
-fn look(camera: &Camera, top: &Path) -> Result<Vec<Tracked>> {
-    let files = camera.files()?;
+fn look(snapshotter: &Snapshotter, top: &Path) -> Result<Vec<Tracked>> {
+    let files = snapshotter.files()?;
     for nested in files.iter().filter(|file| file.is_checked_out_submodule(top)) {
         let status = Git::at(&top.join(&nested.path)).cmd([
             "status",

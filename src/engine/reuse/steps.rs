@@ -7,7 +7,7 @@ use super::inputs::Inputs;
 use crate::engine::Engine;
 use crate::exec::{Admission, Ending, Launcher, schedule};
 use crate::git::Checkout;
-use crate::model::{Command, Kind, Origin, Outcome, Run, Step};
+use crate::model::{Command, Kind, Outcome, PassedIn, Run, Step};
 use crate::store::passes::Pass;
 use crate::store::{RepoStore, RunFolder};
 use crate::sys::interrupt;
@@ -17,7 +17,7 @@ pub struct StepReuse<'a> {
     engine: &'a Engine<'a>,
     records: &'a RepoStore,
     folder: RunFolder,
-    this_run: Origin,
+    this_run: PassedIn,
     is_working_dir: bool,
     steps: &'a [Step],
     needs: Vec<Vec<usize>>,
@@ -60,7 +60,7 @@ impl<'a> StepReuse<'a> {
             records,
             inputs: Inputs::new(folder.path()),
             folder,
-            this_run: Origin { sha: run.subject.sha.clone(), run: run.id },
+            this_run: PassedIn { sha: run.subject.sha.clone(), run: run.id },
             is_working_dir: run.subject.working_dir,
             steps,
             needs: schedule::needs_of(steps),

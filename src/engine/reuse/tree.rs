@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::ReuseMode;
 use crate::engine::Project;
 use crate::exec::Launcher;
-use crate::model::{Origin, Outcome, Run, Standing, StepRecord};
+use crate::model::{Outcome, PassedIn, Run, RunStatus, State, StepRecord};
 use crate::store::passes::Pass;
 use crate::store::{RepoStore, RunFolder};
 use crate::text;
@@ -39,7 +39,7 @@ impl TreeReuse {
         let pass = self.records.recall(&self.key).filter(|_| self.recalls)?;
         let (green, source) = (self.records.run_behind(&pass)?, self.records.run(pass.origin.run));
         let verdict = self.records.results().latest_of(&pass.origin.sha).ok()??;
-        if Standing::from(verdict.state) != Standing::Success {
+        if verdict.state != State::Success {
             return None;
         }
         let borrow = |(index, step): (usize, StepRecord)| {
@@ -59,12 +59,12 @@ impl TreeReuse {
     /// `had_changed` says whether the run edited tracked files, and so checked some other tree.
     pub fn note(&self, run: &Run, had_changed: bool) -> Result<()> {
         let ran = run.steps.iter().position(|step| step.started);
-        match (run.standing(), ran) {
-            (Standing::Success, Some(step)) if !had_changed => {
-                let origin = Origin { sha: run.subject.sha.clone(), run: run.id };
+        match (run.status(), ran) {
+            (RunStatus::Ended(State::Success), Some(step)) if !had_changed => {
+                let origin = PassedIn { sha: run.subject.sha.clone(), run: run.id };
                 self.records.remember(&self.key, &Pass { origin, step, artifacts: Vec::new() })
             }
-            (Standing::Success, _) => Ok(()),
+            (RunStatus::Ended(State::Success), _) => Ok(()),
             _ if run.was_cut_short() => Ok(()),
             _ => self.records.forget(&self.key),
         }

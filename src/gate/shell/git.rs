@@ -6,7 +6,7 @@ use super::UNKNOWN;
 use super::options::Arguments;
 use super::scope::{Created, Scope};
 use crate::gate::BYPASS;
-use crate::gate::push::{self, Push, Remote, Source};
+use crate::gate::push::{self, Push, PushRemote, Source};
 
 // The options that take a value.
 const GIT: &str =
@@ -49,23 +49,23 @@ pub fn call(args: &[&str], mut scope: Scope, created: &mut Created) -> Option<Pu
     Some(Push { git_dir, remote, checkouts, sources })
 }
 
-fn plain_push(args: &[&str]) -> Option<(Remote, Vec<Source>)> {
+fn plain_push(args: &[&str]) -> Option<(PushRemote, Vec<Source>)> {
     let args = Arguments::mixed(args, PUSH);
     let name = args.operands.first().copied().or(args.values("--repo").last());
     let sends = !args.has("-n --dry-run -d --delete -h --help");
-    sends.then(|| (name.map_or(Remote::Default, remote), sources(&args)))
+    sends.then(|| (name.map_or(PushRemote::Default, remote), sources(&args)))
 }
 
 /// What it sends is cut from HEAD, or from the left side of its refspec.
-fn subtree_push(args: &[&str]) -> Option<(Remote, Vec<Source>)> {
+fn subtree_push(args: &[&str]) -> Option<(PushRemote, Vec<Source>)> {
     let args = Arguments::mixed(args, SUBTREE);
     let ["push", name, refspec] = args.operands[..] else { return None };
     let source = refspec.trim_start_matches('+').split_once(':').map_or("HEAD", |(left, _)| left);
     Some((remote(name), vec![Source::named(source)]))
 }
 
-fn remote(name: &str) -> Remote {
-    if name.contains(UNKNOWN) { Remote::Unknown } else { Remote::Named(name.to_owned()) }
+fn remote(name: &str) -> PushRemote {
+    if name.contains(UNKNOWN) { PushRemote::Unknown } else { PushRemote::Named(name.to_owned()) }
 }
 
 /// Adds where `git checkout ARGS` or `git switch ARGS` takes HEAD. A lone file's name gets in too,

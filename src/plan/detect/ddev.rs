@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::site::{Site, text_of, yaml_scalar};
+use super::scanned_dir::{ScannedDir, text_of, yaml_scalar};
 use super::tool;
 use crate::model::Command;
 
@@ -23,13 +23,13 @@ pub struct Ddev<'a> {
 
 impl<'a> Ddev<'a> {
     /// `None` for a folder in no DDEV project, and inside the container itself.
-    pub fn around(site: &Site<'a>) -> Option<Self> {
+    pub fn around(scanned: &ScannedDir<'a>) -> Option<Self> {
         if std::env::var_os("IS_DDEV_PROJECT").is_some_and(|value| value == "true") {
             return None;
         }
-        let enclosing = enclosing_project(site.path);
-        let root = enclosing.or_else(|| site.upwards().find(|dir| is_project(dir)))?;
-        Some(Self { root, folder: site.path, is_nested: enclosing.is_some() })
+        let enclosing = enclosing_project(scanned.path);
+        let root = enclosing.or_else(|| scanned.upwards().find(|dir| is_project(dir)))?;
+        Some(Self { root, folder: scanned.path, is_nested: enclosing.is_some() })
     }
 
     /// Where the container has the host's `path`.

@@ -1,27 +1,27 @@
 //! Go modules.
 
-use super::site::has_extension;
+use super::scanned_dir::has_extension;
 use super::{Driver, tool};
 use crate::model::{Kind, Reading};
 
 pub const DRIVER: Driver = Driver {
     name: "Go",
-    recognises: |site, _| site.has("go.mod"),
-    plan: |site, row| {
-        let go = |line| tool::command(line, site.path, "install Go from https://go.dev/dl");
+    recognises: |scanned, _| scanned.has("go.mod"),
+    plan: |scanned, section| {
+        let go = |line| tool::command(line, scanned.path, "install Go from https://go.dev/dl");
         // Given a folder, gofmt would walk vendor and testdata too.
-        let batches = go("gofmt -l --").read_as(Reading::Silence).over(site.files(is_source));
+        let batches = go("gofmt -l --").read_as(Reading::Silence).over(scanned.files(is_source));
         if batches.is_empty() {
-            row.skip("checks", "no Go files");
+            section.skip("checks", "no Go files");
             return Ok(());
         }
         for batch in batches {
-            row.run("gofmt", Kind::Lint, batch);
+            section.run("gofmt", Kind::Lint, batch);
         }
-        row.run("vet", Kind::Lint, go("go vet ./..."));
+        section.run("vet", Kind::Lint, go("go vet ./..."));
         // Go's cache of results does not see what a test's child processes read.
-        let uncached = site.options.for_verdict.then_some("-count=1");
-        row.run("test", Kind::Test, go("go test").args(uncached).args(["./..."]));
+        let uncached = scanned.options.for_verdict.then_some("-count=1");
+        section.run("test", Kind::Test, go("go test").args(uncached).args(["./..."]));
         Ok(())
     },
 };

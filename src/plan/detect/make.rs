@@ -1,24 +1,25 @@
 //! `make check` and `make test`, for a folder in which nothing else would run.
 
-use super::site::{Site, text_of};
+use super::scanned_dir::{ScannedDir, text_of};
 use super::{Driver, tool};
 use crate::model::Action;
 
 pub const DRIVER: Driver = Driver {
     name: "make",
-    recognises: |site, row| {
-        !site.has_custom_checks && !row.folder_is_checked() && !targets(site).is_empty()
+    recognises: |scanned, section| {
+        !scanned.has_custom_checks && !section.folder_is_checked() && !targets(scanned).is_empty()
     },
-    plan: |site, row| {
-        for target in targets(site) {
+    plan: |scanned, section| {
+        for target in targets(scanned) {
             // make would take a `test` folder for the finished target, and pass without a run.
-            let phony = site.path.join(target).exists().then(|| format!("--eval=.PHONY: {target}"));
-            let make = tool::command("make", site.path, "`apt install make`, or Xcode's tools");
+            let phony =
+                scanned.path.join(target).exists().then(|| format!("--eval=.PHONY: {target}"));
+            let make = tool::command("make", scanned.path, "`apt install make`, or Xcode's tools");
             // A target may build as well as test, so it has no kind and runs alone.
-            row.add(
+            section.add(
                 target,
                 None,
-                Action::Run(make.args(site.pin("--file", MAKEFILES)).args(phony).args([target])),
+                Action::Run(make.args(scanned.pin("--file", MAKEFILES)).args(phony).args([target])),
             );
         }
         Ok(())
@@ -27,9 +28,9 @@ pub const DRIVER: Driver = Driver {
 
 const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 
-fn targets(site: &Site<'_>) -> Vec<&'static str> {
-    let name = site.first_of(MAKEFILES);
-    name.map(|name| wanted_targets(&text_of(&site.path.join(name)))).unwrap_or_default()
+fn targets(scanned: &ScannedDir<'_>) -> Vec<&'static str> {
+    let name = scanned.first_of(MAKEFILES);
+    name.map(|name| wanted_targets(&text_of(&scanned.path.join(name)))).unwrap_or_default()
 }
 
 /// Leaves out a target that the other brings along, and one that would start local-ci again.

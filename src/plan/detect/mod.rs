@@ -7,18 +7,18 @@ mod node;
 mod php;
 mod python;
 mod rust;
+mod scanned_dir;
 mod shell;
-mod site;
 mod tool;
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use self::site::Site;
+use self::scanned_dir::ScannedDir;
 use super::Options;
-use super::draft::{Draft, Row};
+use super::builder::{PlanBuilder, Section};
 use super::listing::Listings;
-use super::scope::{self, Scanned};
+use super::scope::{self, Folder};
 use crate::error::{self, Problem};
 
 /// `make` is last because it steps in only where no other has found a check.
@@ -35,9 +35,9 @@ const DRIVERS: &[Driver] = &[
 struct Driver {
     /// What its labels start with.
     name: &'static str,
-    recognises: fn(&Site<'_>, &Row<'_>) -> bool,
+    recognises: fn(&ScannedDir<'_>, &Section<'_>) -> bool,
     /// Adds a step, or says why there is none. An error is a broken set-up.
-    plan: fn(&Site<'_>, &mut Row<'_>) -> Result<(), Problem>,
+    plan: fn(&ScannedDir<'_>, &mut Section<'_>) -> Result<(), Problem>,
 }
 
 pub struct Detector<'a> {
@@ -51,7 +51,7 @@ pub struct Detector<'a> {
 impl<'a> Detector<'a> {
     pub fn new(
         root: &'a Path,
-        scanned: impl Iterator<Item = &'a Scanned>,
+        scanned: impl Iterator<Item = &'a Folder>,
         options: Options,
         listings: &'a Listings,
     ) -> Self {
@@ -59,24 +59,25 @@ impl<'a> Detector<'a> {
         Self { root, detects_in, options, listings }
     }
 
-    pub fn plan(&self, folder: &Scanned, draft: &mut Draft) {
-        let site = Site::new(folder, self);
+    pub fn plan(&self, folder: &Folder, builder: &mut PlanBuilder) {
+        let scanned = ScannedDir::new(folder, self);
         for driver in DRIVERS {
             let prefix = scope::prefix(driver.name, &folder.path, self.root);
-            driver.fill(&site, &mut draft.row(prefix, &folder.path));
+            driver.fill(&scanned, &mut builder.section(prefix, &folder.path));
         }
     }
 }
 
 impl Driver {
-    fn fill(&self, site: &Site<'_>, row: &mut Row<'_>) {
-        if !(self.recognises)(site, row) {
+    fn fill(&self, scanned: &ScannedDir<'_>, section: &mut Section<'_>) {
+        if !(self.recognises)(scanned, section) {
             return;
         }
-        match (self.plan)(site, row) {
-            Err(problem) => row.broken("set-up", error::explain(&problem.into())),
-            Ok(()) if row.is_empty() => {
-                row.note("checks", "config recognised but nothing was recorded for this driver");
+        match (self.plan)(scanned, section) {
+            Err(problem) => section.broken("set-up", error::explain(&problem.into())),
+            Ok(()) if section.is_empty() => {
+                section
+                    .note("checks", "config recognised but nothing was recorded for this driver");
             }
             Ok(()) => {}
         }
@@ -92,14 +93,17 @@ mod tests {
     #[test]
     fn a_driver_that_recognises_a_folder_and_adds_nothing_gets_a_note() {
         let silent = Driver { name: "X", recognises: |_, _| true, plan: |_, _| Ok(()) };
-        let folder = Scanned { path: "/".into(), manifest: Ok(Manifest::default()), detects: true };
-        let mut draft = Draft::default();
+        let folder = Folder { path: "/".into(), manifest: Ok(Manifest::default()), detects: true };
+        let mut builder = PlanBuilder::default();
         let (options, listings) = (Options::default(), Listings::new(Options::default()));
         let detector = Detector::new(&folder.path, [&folder].into_iter(), options, &listings);
 
-        silent.fill(&Site::new(&folder, &detector), &mut draft.row(String::new(), &folder.path));
+        silent.fill(
+            &ScannedDir::new(&folder, &detector),
+            &mut builder.section(String::new(), &folder.path),
+        );
 
-        let action = draft.finish().remove(0).action;
+        let action = builder.finish().remove(0).action;
         assert!(
             matches!(action, Action::Known(Outcome::Note { text }) if text.contains("nothing was recorded"))
         );

@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::ddev::{self, Ddev};
-use super::site::{Site, has_extension, text_of};
+use super::scanned_dir::{ScannedDir, has_extension, text_of};
 use super::{Driver, tool};
 use crate::config::json;
 use crate::error::Problem;
 use crate::model::{Action, Command, Kind, Outcome, Reading};
-use crate::plan::draft::Row;
+use crate::plan::builder::Section;
 
 pub const DRIVER: Driver =
-    Driver { name: "PHP", recognises: |site, _| site.has("composer.json"), plan };
+    Driver { name: "PHP", recognises: |scanned, _| scanned.has("composer.json"), plan };
 
 // Each list is in the order in which the tool itself looks.
 const PHPUNIT: &[&str] = &["phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"];
@@ -35,128 +35,135 @@ const CODE_SNIFFER: &str = "squizlabs/php_codesniffer";
 const DATABASE: &[&str] = &["SS_DATABASE_USERNAME=root", "SS_DATABASE_PASSWORD=root"];
 
 struct Php<'a> {
-    site: &'a Site<'a>,
+    scanned: &'a ScannedDir<'a>,
     ddev: Option<Ddev<'a>>,
     vendor: PathBuf,
     /// Where the tools are, on the host.
     bin: PathBuf,
 }
 
-fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
-    let ddev = Ddev::around(site);
-    let (vendor, own_bin) = composer_folders(site.path)?;
+fn plan(scanned: &ScannedDir<'_>, section: &mut Section<'_>) -> Result<(), Problem> {
+    let ddev = Ddev::around(scanned);
+    let (vendor, own_bin) = composer_folders(scanned.path)?;
     // A nested checkout's own tools would not reach the enclosing project's database.
     let bin = match ddev.as_ref().filter(|ddev| ddev.is_nested) {
         Some(ddev) => composer_folders(ddev.root)?.1,
         None => own_bin,
     };
-    let php = Php { site, ddev, vendor, bin };
-    php.warn_if_nested(row);
-    php.validate(row);
-    php.install(row);
-    let phpcs = site.first_of(PHPCS).map(|config| phpcs_arguments(site, config));
-    if let Some(arguments) = phpcs.as_ref().filter(|_| site.options.may_fix()) {
-        php.fix(arguments, row);
+    let php = Php { scanned, ddev, vendor, bin };
+    php.warn_if_nested(section);
+    php.validate(section);
+    php.install(section);
+    let phpcs = scanned.first_of(PHPCS).map(|config| phpcs_arguments(scanned, config));
+    if let Some(arguments) = phpcs.as_ref().filter(|_| scanned.options.may_fix()) {
+        php.fix(arguments, section);
     }
-    php.build(row);
-    if let Some(config) = site.first_of(PHPUNIT) {
+    php.build(section);
+    if let Some(config) = scanned.first_of(PHPUNIT) {
         let phpunit = php.tool("phpunit", "phpunit/phpunit", DATABASE);
-        row.run("phpunit", Kind::Test, phpunit.args(["-c", config]));
+        section.run("phpunit", Kind::Test, phpunit.args(["-c", config]));
     }
     if let Some(arguments) = phpcs {
-        row.run(
+        section.run(
             "phpcs",
             Kind::Lint,
             php.tool("phpcs", CODE_SNIFFER, &[])
-                .args(site.pin("--standard", PHPCS))
+                .args(scanned.pin("--standard", PHPCS))
                 .args(arguments),
         );
     }
-    if site.first_of(PHPSTAN).is_some() {
+    if scanned.first_of(PHPSTAN).is_some() {
         let phpstan = php.tool("phpstan", "phpstan/phpstan", &[]);
-        row.run(
+        section.run(
             "phpstan",
             Kind::Lint,
-            phpstan.args(["analyse", "--no-progress"]).args(site.pin("--configuration", PHPSTAN)),
+            phpstan
+                .args(["analyse", "--no-progress"])
+                .args(scanned.pin("--configuration", PHPSTAN)),
         );
     }
-    match site.first_of(BEHAT) {
-        Some(_) if site.options.with_behat => {
-            row.run("behat", Kind::Test, php.tool("behat", "behat/behat", &[]));
+    match scanned.first_of(BEHAT) {
+        Some(_) if scanned.options.with_behat => {
+            section.run("behat", Kind::Test, php.tool("behat", "behat/behat", &[]));
         }
-        Some(_) => row.skip("behat", "--with-behat runs it"),
+        Some(_) => section.skip("behat", "--with-behat runs it"),
         None => {}
     }
     Ok(())
 }
 
 impl Php<'_> {
-    fn warn_if_nested(&self, row: &mut Row<'_>) {
+    fn warn_if_nested(&self, section: &mut Section<'_>) {
         if !self.ddev.as_ref().is_some_and(|ddev| ddev.is_nested) {
             return;
         }
-        if ddev::is_project(self.site.path) {
+        if ddev::is_project(self.scanned.path) {
             let text = "possible PHP-version mismatch: it runs in the enclosing project's \
                         container, not in the one of its own .ddev/config.yaml";
-            row.note("ddev", text);
+            section.note("ddev", text);
         }
         if !self.vendor.is_dir() {
             let text = "a require-dev package may take this module for a project root, and write \
                         files into it; look at `git status` there";
-            row.note("first install", text);
+            section.note("first install", text);
         }
     }
 
     /// `--strict` gives mere advice the same exit code as a real fault.
-    fn validate(&self, row: &mut Row<'_>) {
+    fn validate(&self, section: &mut Section<'_>) {
         let lenient = self.composer("validate --no-check-publish");
         let lenient = lenient.args(self.has_leftover_lock().then_some("--no-check-lock"));
         let note = "only `composer validate --strict` objects".to_owned();
         let reading = Reading::SecondOpinion { argv: lenient.argv.clone(), note };
         let strict = lenient.args(["--strict"]).read_as(reading);
-        row.add_aside("composer validate", Some(Kind::Lint), Action::Run(strict));
+        section.add_aside("composer validate", Some(Kind::Lint), Action::Run(strict));
     }
 
-    fn install(&self, row: &mut Row<'_>) {
-        let options = self.site.options;
+    fn install(&self, section: &mut Section<'_>) {
+        let options = self.scanned.options;
         if self.vendor.is_dir() && !options.fresh_deps && !options.for_verdict {
-            row.run("install --dry-run", Kind::Setup, self.composer("install --dry-run"));
+            section.run("install --dry-run", Kind::Setup, self.composer("install --dry-run"));
         } else if self.has_leftover_lock() {
-            row.install("install", self.composer("update --no-progress"));
+            section.install("install", self.composer("update --no-progress"));
         } else {
-            row.install("install", self.composer("install --no-progress"));
+            section.install("install", self.composer("install --no-progress"));
         }
     }
 
     /// phpcbf's exit codes differ from version to version, and 1 can mean "all fixed".
-    fn fix(&self, arguments: &[String], row: &mut Row<'_>) {
+    fn fix(&self, arguments: &[String], section: &mut Section<'_>) {
         let phpcbf = self.tool("phpcbf", CODE_SNIFFER, &[]).args(arguments);
         let missing = tool::missing("phpcbf", &how_to_install(CODE_SNIFFER));
         let only_with = self.ddev.as_ref().map(|_| (self.bin.join("phpcbf"), missing));
-        row.run("phpcbf", Kind::Fix, Command { only_with, reading: Reading::AnyExit, ..phpcbf });
+        section.run(
+            "phpcbf",
+            Kind::Fix,
+            Command { only_with, reading: Reading::AnyExit, ..phpcbf },
+        );
     }
 
-    fn build(&self, row: &mut Row<'_>) {
+    fn build(&self, section: &mut Section<'_>) {
         let sake = self.bin.join("sake");
-        let may_get_sake = |name| text_of(&self.site.path.join(name)).contains("\"silverstripe/");
+        let may_get_sake =
+            |name| text_of(&self.scanned.path.join(name)).contains("\"silverstripe/");
         if !(sake.exists() || may_get_sake("composer.json") || may_get_sake("composer.lock")) {
             return;
         }
-        if self.site.options.no_build {
-            return row.skip("dev/build", "--no-build");
+        if self.scanned.options.no_build {
+            return section.skip("dev/build", "--no-build");
         }
         let absent = Outcome::Skipped { reason: "sake is not installed".to_owned() };
         let build = self.tool("sake", "silverstripe/framework", &[]).args(["dev/build", "flush=1"]);
-        row.run("dev/build", Kind::Build, Command { only_with: Some((sake, absent)), ..build });
+        section.run("dev/build", Kind::Build, Command { only_with: Some((sake, absent)), ..build });
     }
 
     fn has_leftover_lock(&self) -> bool {
-        self.site.has_leftover(&["composer.lock"])
+        self.scanned.has_leftover(&["composer.lock"])
     }
 
     fn composer(&self, line: &str) -> Command {
         let install = "install Composer from https://getcomposer.org";
-        let on_host = || tool::command("composer", self.site.path, install);
+        let on_host = || tool::command("composer", self.scanned.path, install);
         let composer = self.ddev.as_ref().map_or_else(on_host, Ddev::composer);
         composer.args(line.split(' ')).args(["--no-interaction"])
     }
@@ -167,7 +174,7 @@ impl Php<'_> {
         match &self.ddev {
             Some(ddev) => (ddev.exec(variables).args([ddev.inside(&self.bin.join(name))]))
                 .read_as(Reading::Special(tool::NOT_FOUND, tool::missing(name, &install))),
-            None => tool::command(name, self.site.path, &install)
+            None => tool::command(name, self.scanned.path, &install)
                 .searching("PATH", std::slice::from_ref(&self.bin)),
         }
     }
@@ -188,11 +195,11 @@ fn composer_folders(dir: &Path) -> Result<(PathBuf, PathBuf), Problem> {
 }
 
 /// A ruleset that names no files needs paths, and `.` would take in `vendor`.
-fn phpcs_arguments(site: &Site<'_>, config: &str) -> Vec<String> {
-    if text_of(&site.path.join(config)).contains("<file") {
+fn phpcs_arguments(scanned: &ScannedDir<'_>, config: &str) -> Vec<String> {
+    if text_of(&scanned.path.join(config)).contains("<file") {
         return Vec::new();
     }
-    let sources = site.files(|path| has_extension(path, "php"));
+    let sources = scanned.files(|path| has_extension(path, "php"));
     let outermost: BTreeSet<&str> = sources.filter_map(|path| path.split('/').next()).collect();
     outermost.into_iter().map(|name| format!("./{name}")).collect()
 }

@@ -1,22 +1,22 @@
-//! shellcheck, where a project has adopted it.
+//! shellcheck, where a project has configured it.
 
-use super::site::{Site, has_extension};
+use super::scanned_dir::{ScannedDir, has_extension};
 use super::{Driver, tool};
 use crate::model::Kind;
 
 pub const DRIVER: Driver = Driver {
     name: "shell",
-    recognises: |site, _| scripts(site).next().is_some(),
-    plan: |site, row| {
-        let has_config = |name| site.upwards().any(|dir| site.has_in(dir, name));
-        if !(site.options.with_shellcheck || has_config(".shellcheckrc")) {
-            row.skip("shellcheck", "no .shellcheckrc; --with-shellcheck runs it anyway");
+    recognises: |scanned, _| scripts(scanned).next().is_some(),
+    plan: |scanned, section| {
+        let has_config = |name| scanned.upwards().any(|dir| scanned.has_in(dir, name));
+        if !(scanned.options.with_shellcheck || has_config(".shellcheckrc")) {
+            section.skip("shellcheck", "no .shellcheckrc; --with-shellcheck runs it anyway");
             return Ok(());
         }
         // With -x a script's verdict does not depend on which others share its batch.
-        let shellcheck = tool::command("shellcheck -x --", site.path, INSTALL);
-        for batch in shellcheck.over(scripts(site)) {
-            row.run("shellcheck", Kind::Lint, batch);
+        let shellcheck = tool::command("shellcheck -x --", scanned.path, INSTALL);
+        for batch in shellcheck.over(scripts(scanned)) {
+            section.run("shellcheck", Kind::Lint, batch);
         }
         Ok(())
     },
@@ -25,6 +25,7 @@ pub const DRIVER: Driver = Driver {
 const INSTALL: &str = "`apt install shellcheck` or `brew install shellcheck`";
 
 /// A script belongs to the nearest scanned folder.
-fn scripts<'s>(site: &'s Site<'_>) -> impl Iterator<Item = &'s str> {
-    site.files(|path| has_extension(path, "sh") && site.scanned_on_way_to(path).next().is_none())
+fn scripts<'s>(scanned: &'s ScannedDir<'_>) -> impl Iterator<Item = &'s str> {
+    scanned
+        .files(|path| has_extension(path, "sh") && scanned.scanned_on_way_to(path).next().is_none())
 }

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::Listed;
+use super::ListedTask;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sparing {
@@ -17,7 +17,7 @@ pub enum Sparing {
 }
 
 impl Sparing {
-    pub fn of(task: &Listed, all: &[Listed]) -> Self {
+    pub fn of(task: &ListedTask, all: &[ListedTask]) -> Self {
         let place = task.name.strip_prefix("//").and_then(|rest| rest.split_once(':'));
         let place = place.map_or(String::new(), |(folder, _)| format!("//{folder}:"));
         // A dependency with arguments is a list or an object, and is taken for unknown.

@@ -12,10 +12,10 @@ use serde::Deserialize;
 
 use self::depends::Sparing;
 use self::files::Files;
-use super::draft::{Draft, Row};
+use super::builder::{PlanBuilder, Section};
 use super::listing::Listings;
 use super::{Launch, Request, scope};
-use crate::error::Problem;
+use crate::error::ProblemKind;
 use crate::model::{Action, Command, Outcome};
 use crate::sys::files::create_private_dir;
 use crate::sys::{interrupt, paths};
@@ -23,7 +23,7 @@ use crate::text;
 
 const NAMESPACE: &str = "localci:";
 
-/// The label of the rows that speak of mise itself.
+/// The label of the sections that speak of mise itself.
 const MISE: &str = "mise tasks";
 
 const INSTALL: &str = "install it from https://mise.jdx.dev";
@@ -31,7 +31,7 @@ const INSTALL: &str = "install it from https://mise.jdx.dev";
 const LISTING_TIMEOUT: Duration = Duration::from_mins(2);
 
 #[derive(Deserialize)]
-struct Listed {
+struct ListedTask {
     name: String,
     source: PathBuf,
     #[serde(default)]
@@ -42,7 +42,7 @@ struct Listed {
     depends_post: Vec<serde_json::Value>,
 }
 
-struct Listing {
+struct TaskList {
     tasks: Vec<Task>,
     /// The folders of a monorepo that have tasks of any name.
     nested: Vec<PathBuf>,
@@ -73,7 +73,7 @@ impl<'a> Tasks<'a> {
     }
 
     /// Adds the tasks of the project at `root`. Says whether they take the place of detection.
-    pub fn plan(&mut self, root: &Path, draft: &mut Draft) -> Result<bool> {
+    pub fn plan(&mut self, root: &Path, builder: &mut PlanBuilder) -> Result<bool> {
         let Self { request, listings, .. } = *self;
         if self.covered.contains(root) || !files::may_have_tasks(root, listings) {
             return Ok(false);
@@ -81,42 +81,43 @@ impl<'a> Tasks<'a> {
         let is_here = root == request.root;
         let prefix =
             if is_here { String::new() } else { scope::prefix("mise", root, request.root) };
-        let mut row = draft.row(prefix, root);
+        let mut section = builder.section(prefix, root);
         let Some(launch) = request.launch else {
             let reason = "--dry-run cannot list them without running the project's code; any \
                           `localci:` task would replace the detected checks";
-            row.skip(MISE, reason);
+            section.skip(MISE, reason);
             return Ok(false);
         };
         let files = Files::of(root, listings);
         let mise = mise(root, &files)?;
         match list(&mise, launch, request.options.for_verdict)? {
-            Err(outcome) => row.known(MISE, outcome),
-            Ok(Listing { tasks, nested, warnings }) => {
+            Err(outcome) => section.known(MISE, outcome),
+            Ok(TaskList { tasks, nested, warnings }) => {
                 self.covered.extend(nested);
                 for script in files.unlisted_scripts() {
                     let shown = text::quoted_path(script.strip_prefix(root).unwrap_or(&script));
-                    row.broken(MISE, format!("a task is not executable; run `chmod +x {shown}`"));
+                    section
+                        .broken(MISE, format!("a task is not executable; run `chmod +x {shown}`"));
                 }
                 if !tasks.is_empty() && !warnings.is_empty() {
-                    row.note(MISE, warnings);
+                    section.note(MISE, warnings);
                 }
-                add_tasks(tasks, &mise, &mut row);
+                add_tasks(tasks, &mise, &mut section);
             }
         }
-        Ok(!row.is_empty())
+        Ok(!section.is_empty())
     }
 }
 
-fn add_tasks(tasks: Vec<Task>, mise: &Command, row: &mut Row<'_>) {
+fn add_tasks(tasks: Vec<Task>, mise: &Command, section: &mut Section<'_>) {
     let (setups, checks): (Vec<_>, Vec<_>) = tasks.into_iter().partition(Task::is_setup);
     let setup = setups.iter().find(|setup| setup.place.is_empty());
     if let Some(setup) = setup {
-        row.install("setup", run(setup, None, mise));
+        section.install("setup", run(setup, None, mise));
     }
     for task in &checks {
         let command = run(task, setup, mise);
-        row.add(&format!("{}{}", task.place, task.short), None, Action::Run(command));
+        section.add(&format!("{}{}", task.place, task.short), None, Action::Run(command));
     }
 }
 
@@ -161,7 +162,11 @@ fn mise(root: &Path, files: &Files<'_>) -> Result<Command> {
 }
 
 /// The inner error is the outcome of a listing that failed.
-fn list(mise: &Command, launch: Launch<'_>, for_verdict: bool) -> Result<Result<Listing, Outcome>> {
+fn list(
+    mise: &Command,
+    launch: Launch<'_>,
+    for_verdict: bool,
+) -> Result<Result<TaskList, Outcome>> {
     let broken = |cause: String| Ok(Err(Outcome::BrokenSetup { cause }));
     let listing = launch(&mise.clone().args(["tasks", "--json", "--all"])).named("mise tasks");
     let plain = listing.env("NO_COLOR", "1").env("MISE_COLOR", "0");
@@ -169,10 +174,12 @@ fn list(mise: &Command, launch: Launch<'_>, for_verdict: bool) -> Result<Result<
         Ok(output) => output,
         Err(error) if interrupt::pending().is_some() => return Err(error),
         // A commit is tried again once mise is there. To `check` a missing tool is only a warning.
-        Err(error) if error.is::<Problem>() && for_verdict => {
+        Err(error) if ProblemKind::NotOnPath.explains(&error) && for_verdict => {
             return Ok(Err(Outcome::ToolMissing { tool: "mise".into(), install: INSTALL.into() }));
         }
-        Err(error) if error.is::<Problem>() => return broken(format!("{error}; {INSTALL}")),
+        Err(error) if ProblemKind::NotOnPath.explains(&error) => {
+            return broken(format!("{error}; {INSTALL}"));
+        }
         Err(error) => return broken(format!("{error:#}")),
     };
     let words = output.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -187,19 +194,19 @@ fn list(mise: &Command, launch: Launch<'_>, for_verdict: bool) -> Result<Result<
     if words.contains("unknown field") && words.contains("monorepo_root") {
         return broken(format!("{warnings}; update mise, or write `experimental_monorepo_root`"));
     }
-    let listed: Vec<Listed> = match serde_json::from_slice(&output.stdout) {
+    let listed: Vec<ListedTask> = match serde_json::from_slice(&output.stdout) {
         Ok(listed) => listed,
         Err(error) => return broken(format!("mise printed no list of tasks: {error}")),
     };
     let folder_of =
-        |task: &Listed| Some(mise.dir.join(task.name.strip_prefix("//")?.split_once(':')?.0));
+        |task: &ListedTask| Some(mise.dir.join(task.name.strip_prefix("//")?.split_once(':')?.0));
     let nested = listed.iter().filter_map(folder_of).collect();
     let own = listed.iter().filter(|task| !task.global && task.source.starts_with(&mise.dir));
     let mut tasks: Vec<Task> =
         own.filter_map(|task| Task::named(task.name.clone(), Sparing::of(task, &listed))).collect();
     tasks.sort();
     tasks.dedup();
-    Ok(Ok(Listing { tasks, nested, warnings }))
+    Ok(Ok(TaskList { tasks, nested, warnings }))
 }
 
 impl Task {

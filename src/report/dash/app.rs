@@ -11,11 +11,11 @@ use ratatui::text::{Line, Text};
 
 use super::keys::Key;
 use super::rerun::Rerun;
-use super::screens::{Pace, Reply, Repos, Runs, Screen, Steps, Target};
+use super::screens::{ArtifactsScreen, Pace, Reply, Repos, Runs, Screen, Steps, Target};
 use super::{chrome, look};
 use crate::config::Config;
 use crate::error;
-use crate::model::{RunId, Standing};
+use crate::model::{RunId, RunStatus};
 use crate::report::out::{PLAIN, RED};
 use crate::report::summary;
 use crate::store::Store;
@@ -139,6 +139,10 @@ impl App {
             key => match self.screen_mut().press(key)? {
                 Reply::Stay => {}
                 Reply::Open(screen) => self.screens.push(screen),
+                Reply::OpenArtifacts(run, step) => match ArtifactsScreen::open(*run, step) {
+                    Some(screen) => self.screens.push(Box::new(screen)),
+                    None => self.say("this run has no artifacts".to_owned()),
+                },
                 Reply::Say(words) => self.say(words),
             },
         }
@@ -159,7 +163,7 @@ impl App {
 
     fn cancel(&mut self) -> Result<()> {
         let Target { records, brief } = self.screen().target().context("nothing is running")?;
-        let running = brief.run.filter(|_| brief.standing == Standing::Running);
+        let running = brief.run.filter(|_| brief.status == RunStatus::Running);
         if !running.is_some_and(|id| CancelLine::call(&records.run(id).cancel_line())) {
             bail!("that run is not running");
         }

@@ -8,7 +8,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use crate::model::{Standing, Subject};
+use crate::model::{RunStatus, Subject};
 use crate::report::out::{self, CYAN, DIM, PLAIN};
 use crate::report::{ansi, table::Cell};
 use crate::store::overview::Brief;
@@ -32,8 +32,8 @@ pub fn painted(safe: &str) -> Line<'static> {
     parsed.unwrap_or_else(|| ansi::without_colour(safe).into())
 }
 
-pub fn standing(standing: Standing) -> Cell {
-    (out::style_of_standing(standing), format!("{} {standing}", out::symbol(standing)))
+pub fn status(status: RunStatus) -> Cell {
+    (out::style_of_status(status), format!("{} {status}", out::symbol(status)))
 }
 
 /// A ref, short enough to leave room for the subject beside it.
@@ -42,9 +42,9 @@ pub fn reference(subject: &Subject) -> Cell {
 }
 
 /// A run's verdict, commit, ref and subject.
-pub fn headline(Brief { subject, standing: verdict, .. }: &Brief) -> Line<'static> {
+pub fn headline(Brief { subject, status: verdict, .. }: &Brief) -> Line<'static> {
     line([
-        standing(*verdict),
+        status(*verdict),
         (PLAIN, subject.short()),
         (CYAN, subject.name()),
         (PLAIN, subject.title.clone()),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::screens::Target;
 use crate::config::Config;
-use crate::model::{Run, RunId, Standing};
+use crate::model::{Run, RunId, RunStatus};
 use crate::sys::Cmd;
 
 pub struct Rerun {
@@ -31,7 +31,7 @@ impl Rerun {
                 "{name} is not in the config; in its checkout, run `local-ci run --commit {sha}`"
             );
         }
-        if brief.standing == Standing::Running {
+        if brief.status == RunStatus::Running {
             bail!("that run is still going; `c` cancels it");
         }
         let earlier = brief.run.map(|id| records.run(id).load()).transpose()?.flatten();

@@ -8,9 +8,9 @@ use anyhow::Result;
 use askama::Template;
 use bytesize::ByteSize;
 
-use super::excerpt::{Excerpt, Limits};
+use super::excerpt::{Excerpt, Extent};
 use super::frame::Frame;
-use super::step::Place;
+use super::step_place::StepPlace;
 use crate::model::{Artifact, ArtifactAction};
 use crate::store::artifacts::COMBINED_LOG;
 use crate::text;
@@ -64,12 +64,12 @@ struct ViewPage<'a> {
 
 /// The files that are on the site, and their sizes.
 struct Copies<'a> {
-    place: &'a Place<'a>,
+    place: &'a StepPlace<'a>,
     sizes: BTreeMap<&'a str, u64>,
 }
 
 impl Artifacts {
-    pub fn publish(place: &Place<'_>) -> Result<Self> {
+    pub fn publish(place: &StepPlace<'_>) -> Result<Self> {
         let mut all = place.folder.artifacts(place.index, place.step());
         all.retain(|artifact| artifact.marked || artifact.path != COMBINED_LOG);
         let (copies, left_out) = Copies::make(place, &all);
@@ -99,7 +99,7 @@ impl Artifacts {
 
 impl<'a> Copies<'a> {
     /// Also gives the number of files that were left out.
-    fn make(place: &'a Place<'a>, all: &'a [Artifact]) -> (Self, usize) {
+    fn make(place: &'a StepPlace<'a>, all: &'a [Artifact]) -> (Self, usize) {
         let mut copies = Self { place, sizes: BTreeMap::new() };
         let (output, mut room, mut left_out) =
             (place.folder.step_output(place.index), MOST_BYTES, 0);
@@ -224,5 +224,5 @@ fn preview(file: &Path) -> Result<Option<Preview>> {
     let mut start = Vec::new();
     fs_err::File::open(file)?.take(8 << 10).read_to_end(&mut start)?;
     let is_text = !start.contains(&0);
-    is_text.then(|| Excerpt::of(file, Limits::SHORT).map(Preview::Text)).transpose()
+    is_text.then(|| Excerpt::of(file, Extent::SHORT).map(Preview::Text)).transpose()
 }

@@ -16,7 +16,7 @@ const BYTES_PER_LINE: usize = 256;
 
 /// How many lines to show from each end.
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct Extent {
     head: usize,
     tail: usize,
 }
@@ -39,14 +39,14 @@ pub struct Span {
     pub css: String,
 }
 
-impl Limits {
+impl Extent {
     pub const LONG: Self = Self { head: 200, tail: 1500 };
     pub const SHORT: Self = Self { head: 50, tail: 200 };
 }
 
 impl Excerpt {
     /// Takes the same memory for a file of any size.
-    pub fn of(path: &Path, limits: Limits) -> Result<Self> {
+    pub fn of(path: &Path, limits: Extent) -> Result<Self> {
         let (size, count) = measure(path)?;
         let (head_bytes, tail_bytes) = (limits.head * BYTES_PER_LINE, limits.tail * BYTES_PER_LINE);
         let mut start = Vec::new();
@@ -167,7 +167,7 @@ mod tests {
             let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&file, lengths.iter().copied().zip(1..).map(line).collect::<String>()).unwrap();
 
-            let excerpt = Excerpt::of(file.path(), Limits { head: 2, tail: 3 }).unwrap();
+            let excerpt = Excerpt::of(file.path(), Extent { head: 2, tail: 3 }).unwrap();
             let shown: Vec<&Line> = excerpt.head.iter().chain(&excerpt.tail).collect();
             prop_assert!(shown.is_sorted_by(|a, b| a.number < b.number));
             prop_assert_eq!(shown.last().unwrap().number, lengths.len());

@@ -2,11 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::site::{Audience, Site};
+use super::site::{Audience, ReportFolder};
 use crate::model::{Run, RunId};
 use crate::text;
-
-pub const OVERVIEW: &str = "index.html";
 
 pub struct Frame {
     /// What leads from this page to the root. Every other address is counted from there.
@@ -20,7 +18,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(site: &Site<'_>, page: &str, title: &str) -> Self {
+    pub fn new(site: &ReportFolder<'_>, page: &str, title: &str) -> Self {
         Self {
             root: "../".repeat(page.matches('/').count()),
             title: text::printable(title).into_owned(),

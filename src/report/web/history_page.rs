@@ -7,13 +7,13 @@ use anyhow::Result;
 use askama::Template;
 
 use super::frame::Frame;
-use super::listing::Entry;
-use super::site::Site;
+use super::listing::RunLine;
+use super::site::ReportFolder;
 use crate::model::RunId;
 use crate::store::RepoStore;
 
 const RUNS_PER_PAGE: u64 = 25;
-/// The page for verdicts that have no run, such as the shell poller's.
+/// The page for rows with no run folder.
 const EARLIER: u64 = 0;
 const MOST_EARLIER: usize = 1000;
 
@@ -22,13 +22,13 @@ const MOST_EARLIER: usize = 1000;
 struct HistoryPage<'a> {
     frame: Frame,
     heading: &'a str,
-    entries: Vec<Entry>,
+    entries: Vec<RunLine>,
     newer: Option<String>,
     older: Option<String>,
 }
 
 /// Writes the page that lists run `id`. If that is new, the one before it gains a link.
-pub fn write_for(site: &Site<'_>, repo: &RepoStore, id: RunId) -> Result<()> {
+pub fn write_for(site: &ReportFolder<'_>, repo: &RepoStore, id: RunId) -> Result<()> {
     let number = number_of(id);
     let is_new = site.link(&page(repo, number)).is_none();
     write(site, repo, number)?;
@@ -36,7 +36,7 @@ pub fn write_for(site: &Site<'_>, repo: &RepoStore, id: RunId) -> Result<()> {
     older.map_or(Ok(()), |older| write(site, repo, older))
 }
 
-pub fn write_all(site: &Site<'_>, repo: &RepoStore) -> Result<()> {
+pub fn write_all(site: &ReportFolder<'_>, repo: &RepoStore) -> Result<()> {
     let numbers = 0..=number_of(repo.last_run_id());
     let is_new = |&number: &u64| site.link(&page(repo, number)).is_none();
     // New pages are written twice: they must be there before their neighbours can link to them.
@@ -45,17 +45,17 @@ pub fn write_all(site: &Site<'_>, repo: &RepoStore) -> Result<()> {
 }
 
 /// The address of the page that goes on from `entry`.
-pub fn link_from(site: &Site<'_>, repo: &RepoStore, entry: &Entry) -> Option<String> {
+pub fn link_from(site: &ReportFolder<'_>, repo: &RepoStore, entry: &RunLine) -> Option<String> {
     let number = number_of(entry.id().map_or(0, |id| id.saturating_sub(1)));
     link(site, repo, (0..=number).rev())
 }
 
-fn write(site: &Site<'_>, repo: &RepoStore, number: u64) -> Result<()> {
+fn write(site: &ReportFolder<'_>, repo: &RepoStore, number: u64) -> Result<()> {
     let entries = if number == EARLIER {
         without_runs(site, repo)?
     } else {
         let ids = (number - 1) * RUNS_PER_PAGE + 1..=number * RUNS_PER_PAGE;
-        ids.rev().filter_map(|id| Some(Entry::of_run(site, site.run(repo, id)?))).collect()
+        ids.rev().filter_map(|id| Some(RunLine::of_run(site, site.run(repo, id)?))).collect()
     };
     let (Some(newest), Some(oldest)) = (entries.first(), entries.last()) else { return Ok(()) };
     let heading = match oldest.id().zip(newest.id()) {
@@ -75,10 +75,10 @@ fn write(site: &Site<'_>, repo: &RepoStore, number: u64) -> Result<()> {
     site.render(&page, &history)
 }
 
-fn without_runs(site: &Site<'_>, repo: &RepoStore) -> Result<Vec<Entry>> {
+fn without_runs(site: &ReportFolder<'_>, repo: &RepoStore) -> Result<Vec<RunLine>> {
     let mut entries = Vec::new();
     repo.results().visit(|row| {
-        entries.extend(row.run().is_none().then(|| Entry::of_row(site, repo, row)));
+        entries.extend(row.run().is_none().then(|| RunLine::of_row(site, repo, row)));
         if entries.len() < MOST_EARLIER {
             ControlFlow::Continue(())
         } else {
@@ -88,12 +88,16 @@ fn without_runs(site: &Site<'_>, repo: &RepoStore) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn link(site: &Site<'_>, repo: &RepoStore, numbers: impl Iterator<Item = u64>) -> Option<String> {
+fn link(
+    site: &ReportFolder<'_>,
+    repo: &RepoStore,
+    numbers: impl Iterator<Item = u64>,
+) -> Option<String> {
     site.link(&page(repo, first_present(site, repo, numbers)?))
 }
 
 fn first_present(
-    site: &Site<'_>,
+    site: &ReportFolder<'_>,
     repo: &RepoStore,
     mut numbers: impl Iterator<Item = u64>,
 ) -> Option<u64> {

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::frame::Moment;
-use super::site::Site;
-use crate::model::{Run, RunId, Standing};
+use super::site::ReportFolder;
+use crate::model::{Run, RunId, RunStatus};
 use crate::store::RepoStore;
 use crate::store::overview::Brief;
 use crate::store::results::Row;
@@ -16,8 +16,8 @@ use crate::text;
 
 /// A run, or a verdict that has no record.
 #[derive(Clone)]
-pub struct Entry {
-    pub standing: Standing,
+pub struct RunLine {
+    pub status: RunStatus,
     pub title: String,
     /// The branch as git names it, and as people read it.
     pub branch: String,
@@ -32,13 +32,13 @@ pub struct Entry {
     pub run: Option<Run>,
 }
 
-impl Entry {
-    pub fn of_run(site: &Site<'_>, run: Run) -> Self {
+impl RunLine {
+    pub fn of_run(site: &ReportFolder<'_>, run: Run) -> Self {
         let entry = Self::new(&Brief::of_run(&run));
         Self { link: site.link(&Run::page(&run.repo, run.id)), run: Some(run), ..entry }
     }
 
-    pub fn of_row(site: &Site<'_>, repo: &RepoStore, row: Row) -> Self {
+    pub fn of_row(site: &ReportFolder<'_>, repo: &RepoStore, row: Row) -> Self {
         match repo.run_of(&row) {
             Ok(Some(run)) => Self::of_run(site, run),
             _ => Self::new(&Brief::of_row(row, None)),
@@ -46,17 +46,17 @@ impl Entry {
     }
 
     fn new(brief: &Brief) -> Self {
-        let Brief { subject, standing, .. } = brief;
+        let Brief { subject, status, .. } = brief;
         let title = match subject.title.as_str() {
             "" if subject.working_dir => "Working directory".to_owned(),
             "" => format!("Commit {}", subject.short()),
             title => text::printable(title).into_owned(),
         };
         // The page outlives the moment, so it does not say for how long.
-        let is_running = *standing == Standing::Running;
+        let is_running = *status == RunStatus::Running;
         let summary = if is_running { "running" } else { &brief.summary };
         Self {
-            standing: *standing,
+            status: *status,
             title,
             branch: subject.reference.clone(),
             reference: text::printable(&subject.name()).into_owned(),
@@ -75,7 +75,7 @@ impl Entry {
     }
 
     pub fn is_running(&self) -> bool {
-        self.standing == Standing::Running
+        self.status == RunStatus::Running
     }
 
     pub fn took(&self) -> String {
@@ -84,32 +84,36 @@ impl Entry {
 
     /// All that a small mark for the run stands for.
     pub fn caption(&self) -> String {
-        let Self { standing, commit, reference, title, .. } = self;
-        format!("{standing}: {title} ({reference}, {commit}) {}", self.took())
+        let Self { status, commit, reference, title, .. } = self;
+        format!("{status}: {title} ({reference}, {commit}) {}", self.took())
     }
 }
 
 /// The last `count` verdicts, newest first.
-pub fn verdicts(site: &Site<'_>, repo: &RepoStore, count: usize) -> Result<Vec<Entry>> {
+pub fn verdicts(site: &ReportFolder<'_>, repo: &RepoStore, count: usize) -> Result<Vec<RunLine>> {
     let rows = repo.results().latest(count)?;
-    Ok(rows.into_iter().map(|row| Entry::of_row(site, repo, row)).collect())
+    Ok(rows.into_iter().map(|row| RunLine::of_row(site, repo, row)).collect())
 }
 
 /// Those of the last `count` runs that are running, were cut short or had a working directory.
 pub fn without_verdicts(
-    site: &Site<'_>,
+    site: &ReportFolder<'_>,
     repo: &RepoStore,
-    verdicts: &[Entry],
+    verdicts: &[RunLine],
     count: usize,
-) -> Vec<Entry> {
-    let known: HashSet<RunId> = verdicts.iter().filter_map(Entry::id).collect();
+) -> Vec<RunLine> {
+    let known: HashSet<RunId> = verdicts.iter().filter_map(RunLine::id).collect();
     let others = repo.runs().take(count).filter(|folder| !known.contains(&folder.id));
-    others.filter_map(|folder| Some(Entry::of_run(site, site.run(repo, folder.id)?))).collect()
+    others.filter_map(|folder| Some(RunLine::of_run(site, site.run(repo, folder.id)?))).collect()
 }
 
 /// The `count` newest of both kinds, newest first.
-pub fn newest<'a>(verdicts: &'a [Entry], others: &'a [Entry], count: usize) -> Vec<&'a Entry> {
-    let mut all: Vec<&Entry> = verdicts.iter().chain(others).collect();
+pub fn newest<'a>(
+    verdicts: &'a [RunLine],
+    others: &'a [RunLine],
+    count: usize,
+) -> Vec<&'a RunLine> {
+    let mut all: Vec<&RunLine> = verdicts.iter().chain(others).collect();
     all.sort_by_key(|entry| Reverse(entry.id()));
     all.truncate(count);
     all

@@ -9,56 +9,24 @@ mod history_page;
 mod listing;
 mod mask;
 mod overview_page;
+mod publisher;
 mod repo_page;
 mod run_page;
 mod site;
 mod step;
+mod step_place;
 mod trends;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use self::site::{Audience, Site};
-use crate::config::{self, Config};
+use self::site::{Audience, ReportFolder};
+use crate::config::Config;
 use crate::error::Problem;
-use crate::model::{Run, RunId};
 use crate::store::{RepoStore, Store};
 
-/// Updates the pages of the published site that `run` touches, as it opens and as it is recorded.
-pub fn publish(config: &Config, published: &config::Site, run: &Run) -> Result<()> {
-    let mut site = Site::open(config, &published.dir, Audience::Public)?;
-    let repo = site.store.repo(&run.repo);
-    site.claim(&repo)?;
-    let written = run_page::write(&site, &repo, run);
-    // The status of a rerun that was cut short links to the verdict that still stands.
-    if !run.running
-        && run.was_cut_short()
-        && let Some(standing) = repo.results().latest_of(&run.subject.sha)?
-        && let Some(id) = standing.run()
-    {
-        run_page::refresh(&site, &repo, id)?;
-    }
-    history_page::write_for(&site, &repo, run.id)?;
-    repo_page::write(&site, &repo)?;
-    overview_page::write(&mut site)?;
-    written
-}
-
-/// Takes the logs and artifacts of these runs off the published site and the user's own report.
-pub fn prune(config: &Config, repo: &str, runs: &[RunId]) -> Result<()> {
-    let prune_at = |root: &Path, audience| -> Result<()> {
-        let is_shown = |&&id: &&RunId| Site::is_at(root) && root.join(Run::page(repo, id)).exists();
-        runs.iter().filter(is_shown).try_for_each(|&id| {
-            let mut site = Site::open(config, root, audience)?;
-            let repo = site.store.repo(repo);
-            site.claim(&repo)?;
-            run_page::refresh(&site, &repo, id).map(drop)
-        })
-    };
-    let own = prune_at(&own_folder(config), Audience::Owner);
-    config.site.iter().try_for_each(|site| prune_at(&site.dir, Audience::Public)).and(own)
-}
+pub use publisher::Publisher;
 
 /// Where the report goes unless the user says otherwise. It is as private as the records.
 pub fn own_folder(config: &Config) -> PathBuf {
@@ -68,17 +36,17 @@ pub fn own_folder(config: &Config) -> PathBuf {
 /// Brings every page under `root` up to date, and gives the first.
 pub fn build(config: &Config, root: &Path) -> Result<PathBuf> {
     Store::create(config.state())?;
-    let mut site = Site::open(config, root, audience_at(config, root)?)?;
+    let mut site = ReportFolder::open(config, root, audience_at(config, root)?)?;
     for repo in &site.store.shown_repos(config)? {
         if site.shows(repo) {
             site = build_repo(site, repo)?;
         }
     }
     overview_page::write(&mut site)?;
-    Ok(root.join(frame::OVERVIEW))
+    Ok(root.join(site::OVERVIEW))
 }
 
-fn build_repo<'a>(mut site: Site<'a>, repo: &RepoStore) -> Result<Site<'a>> {
+fn build_repo<'a>(mut site: ReportFolder<'a>, repo: &RepoStore) -> Result<ReportFolder<'a>> {
     site.claim(repo)?;
     // Oldest first, so that a reused step finds the page of the run that it came from.
     for folder in repo.runs().rev() {

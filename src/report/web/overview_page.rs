@@ -7,11 +7,11 @@ use std::time::SystemTime;
 use anyhow::Result;
 use askama::Template;
 
-use super::frame::{self, Frame, Moment, OVERVIEW};
-use super::listing::{self, Entry};
+use super::frame::{self, Frame, Moment};
+use super::listing::{self, RunLine};
 use super::repo_page;
-use super::site::{Audience, Site};
-use crate::model::Standing;
+use super::site::{Audience, OVERVIEW, ReportFolder};
+use crate::model::{RunStatus, State};
 use crate::store::RepoStore;
 use crate::store::overview::RepoOverview;
 use crate::text;
@@ -35,17 +35,17 @@ struct Card {
     link: String,
     slug: Option<String>,
     /// Newest first.
-    strip: Vec<Entry>,
-    running: Vec<Entry>,
+    strip: Vec<RunLine>,
+    running: Vec<RunLine>,
     /// The latest verdict of each branch, the watched ones first.
-    branches: Vec<Entry>,
+    branches: Vec<RunLine>,
     /// Watched branches for which there is none to show.
     unchecked: Vec<String>,
     problems: Vec<String>,
     passed_over: Vec<String>,
 }
 
-pub fn write(site: &mut Site<'_>) -> Result<()> {
+pub fn write(site: &mut ReportFolder<'_>) -> Result<()> {
     let mut repos = site.store.shown_repos(site.config)?;
     repos.retain(|repo| site.shows(repo));
     let overview = site.store.overview(&repos)?;
@@ -71,25 +71,25 @@ pub fn write(site: &mut Site<'_>) -> Result<()> {
 
 impl OverviewPage {
     /// How many branches stand each way.
-    fn tally(&self) -> Vec<(Standing, usize, &'static str)> {
+    fn tally(&self) -> Vec<(RunStatus, usize, &'static str)> {
         let all = || self.cards.iter().flat_map(|card| card.branches.iter().chain(&card.running));
-        let count = |wanted| all().filter(|entry| entry.standing == wanted).count();
+        let count = |wanted| all().filter(|entry| entry.status == wanted).count();
         let kinds = [
-            (Standing::Failure, "failing"),
-            (Standing::Error, "in error"),
-            (Standing::Running, "running"),
-            (Standing::Success, "passing"),
+            (RunStatus::Ended(State::Failure), "failing"),
+            (RunStatus::Ended(State::Error), "in error"),
+            (RunStatus::Running, "running"),
+            (RunStatus::Ended(State::Success), "passing"),
         ];
-        let counted = kinds.map(|(standing, word)| (standing, count(standing), word));
+        let counted = kinds.map(|(status, word)| (status, count(status), word));
         counted.into_iter().filter(|&(_, count, _)| count > 0).collect()
     }
 }
 
 impl Card {
-    fn new(site: &Site<'_>, repo: &RepoStore, state: &RepoOverview) -> Result<Self> {
+    fn new(site: &ReportFolder<'_>, repo: &RepoStore, state: &RepoOverview) -> Result<Self> {
         let verdicts = listing::verdicts(site, repo, STRIP)?;
         let others = listing::without_verdicts(site, repo, &verdicts, STRIP);
-        let running: Vec<Entry> = others.iter().filter(|run| run.is_running()).cloned().collect();
+        let running: Vec<RunLine> = others.iter().filter(|run| run.is_running()).cloned().collect();
         let mut branches = watched(site, repo, &state.watched)?;
         branches.extend(unwatched(repo, &state.watched, &verdicts));
         if branches.is_empty() {
@@ -99,11 +99,11 @@ impl Card {
         let unchecked = state.watched.keys().filter(|name| !is_shown(name));
 
         let mut problems = tell_of(site, &state.problems);
-        problems.extend(state.unposted.iter().map(|debt| {
+        problems.extend(state.unposted.iter().map(|unsent| {
             let waiting =
-                format!("The verdict of {} is not posted yet", text::short_sha(&debt.sha));
+                format!("The verdict of {} is not posted yet", text::short_sha(&unsent.sha));
             match site.audience {
-                Audience::Owner => format!("{waiting}: {}", text::printable(&debt.cause)),
+                Audience::Owner => format!("{waiting}: {}", text::printable(&unsent.cause)),
                 Audience::Public => format!("{waiting}."),
             }
         }));
@@ -123,16 +123,16 @@ impl Card {
 }
 
 fn watched(
-    site: &Site<'_>,
+    site: &ReportFolder<'_>,
     repo: &RepoStore,
     watched: &BTreeMap<String, String>,
-) -> Result<Vec<Entry>> {
+) -> Result<Vec<RunLine>> {
     let mut entries = Vec::new();
     for (name, head) in watched {
-        entries.extend(site.store.verdict_of_ref(repo, name, Some(head))?.map(|row| Entry {
+        entries.extend(site.store.verdict_of_ref(repo, name, Some(head))?.map(|row| RunLine {
             branch: name.clone(),
             reference: text::printable(name).into_owned(),
-            ..Entry::of_row(site, repo, row)
+            ..RunLine::of_row(site, repo, row)
         }));
     }
     Ok(entries)
@@ -142,10 +142,10 @@ fn watched(
 fn unwatched(
     repo: &RepoStore,
     watched: &BTreeMap<String, String>,
-    verdicts: &[Entry],
-) -> Vec<Entry> {
+    verdicts: &[RunLine],
+) -> Vec<RunLine> {
     let existing = repo.health().branches;
-    let mut latest: Vec<Entry> = Vec::new();
+    let mut latest: Vec<RunLine> = Vec::new();
     for entry in verdicts.iter().filter(|entry| !watched.contains_key(&entry.branch)) {
         if latest.len() < OTHER_REFS
             && existing.as_ref().is_none_or(|all| all.contains(&entry.branch))
@@ -158,7 +158,7 @@ fn unwatched(
 }
 
 /// Problems may name local paths and hosts, so the public learns only that there are some.
-fn tell_of(site: &Site<'_>, problems: &[String]) -> Vec<String> {
+fn tell_of(site: &ReportFolder<'_>, problems: &[String]) -> Vec<String> {
     match site.audience {
         Audience::Public if !problems.is_empty() => {
             vec!["There is a problem; run “local-ci status” on the machine to see it.".to_owned()]

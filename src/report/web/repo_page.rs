@@ -5,8 +5,8 @@ use askama::Template;
 
 use super::frame::{self, Frame};
 use super::history_page;
-use super::listing::{self, Entry};
-use super::site::Site;
+use super::listing::{self, RunLine};
+use super::site::ReportFolder;
 use super::trends::{self, Trends};
 use crate::model::Slug;
 use crate::store::RepoStore;
@@ -20,18 +20,18 @@ struct RepoPage<'a> {
     name: &'a str,
     slug: Option<&'a Slug>,
     trends: Option<Trends<'a>>,
-    entries: &'a [&'a Entry],
+    entries: &'a [&'a RunLine],
     older: Option<String>,
 }
 
-pub fn write(site: &Site<'_>, repo: &RepoStore) -> Result<()> {
+pub fn write(site: &ReportFolder<'_>, repo: &RepoStore) -> Result<()> {
     let page = frame::repo_page(&repo.name);
     let verdicts = listing::verdicts(site, repo, trends::WINDOW)?;
     let others = listing::without_verdicts(site, repo, &verdicts, LISTED);
     let entries = listing::newest(&verdicts, &others, LISTED);
     let frame = Frame::new(site, &page, &repo.name).under_repo(&repo.name);
     let content = RepoPage {
-        frame: frame.live_if(others.iter().any(Entry::is_running)),
+        frame: frame.live_if(others.iter().any(RunLine::is_running)),
         name: &repo.name,
         slug: site.slug(repo),
         trends: Trends::of(&verdicts),

@@ -5,9 +5,10 @@ use askama::Template;
 use fs_err as fs;
 
 use super::frame::{Frame, Moment};
-use super::listing::Entry;
-use super::site::Site;
-use super::step::{Place, StepView};
+use super::listing::RunLine;
+use super::site::ReportFolder;
+use super::step::StepDetails;
+use super::step_place::StepPlace;
 use crate::model::{Run, RunId, Slug};
 use crate::store::RepoStore;
 use crate::sys::files;
@@ -18,12 +19,12 @@ use crate::text;
 struct RunPage<'a> {
     frame: Frame,
     run: &'a Run,
-    entry: Entry,
+    entry: RunLine,
     started: Moment,
     /// The commit and the pull request on GitHub.
     commit_url: Option<String>,
     pull_url: Option<String>,
-    steps: &'a [StepView],
+    steps: &'a [StepDetails],
     is_pruned: bool,
 }
 
@@ -38,7 +39,7 @@ impl RunPage<'_> {
 }
 
 /// Writes the run's page unless it is up to date, and says whether it did.
-pub fn refresh(site: &Site<'_>, repo: &RepoStore, id: RunId) -> Result<bool> {
+pub fn refresh(site: &ReportFolder<'_>, repo: &RepoStore, id: RunId) -> Result<bool> {
     let Some(run) = site.run(repo, id) else { return Ok(false) };
     let stamped = fs::read_to_string(site.path(&stamp_page(&run))).ok();
     let is_stale = run.running
@@ -51,26 +52,32 @@ pub fn refresh(site: &Site<'_>, repo: &RepoStore, id: RunId) -> Result<bool> {
 }
 
 /// If the logs cannot be copied the page still gives the verdict, and the error comes after.
-pub fn write(site: &Site<'_>, repo: &RepoStore, run: &Run) -> Result<()> {
-    let (folder, bulk) = (repo.run(run.id), site.path(&Place::bulk_of(run)));
+pub fn write(site: &ReportFolder<'_>, repo: &RepoStore, run: &Run) -> Result<()> {
+    let (folder, bulk) = (repo.run(run.id), site.path(&StepPlace::bulk_of(run)));
     let stamp = stamp(repo, run);
-    let places = || (0..run.steps.len()).map(|index| Place { site, folder: &folder, run, index });
+    let places =
+        || (0..run.steps.len()).map(|index| StepPlace { site, folder: &folder, run, index });
     files::if_present(fs::remove_file(site.path(&stamp_page(run))))?;
     files::remove_tree(&bulk)?;
-    match places().map(|place| StepView::publish(&place)).collect::<Result<Vec<_>>>() {
+    match places().map(|place| StepDetails::publish(&place)).collect::<Result<Vec<_>>>() {
         Ok(steps) => render(site, repo, run, &steps)?,
         Err(error) => {
             files::remove_tree(&bulk)?;
-            let steps: Vec<StepView> = places().map(|place| StepView::new(&place)).collect();
+            let steps: Vec<StepDetails> = places().map(|place| StepDetails::new(&place)).collect();
             return render(site, repo, run, &steps).and(Err(error));
         }
     }
     if run.running { Ok(()) } else { site.write(&stamp_page(run), stamp.as_bytes()) }
 }
 
-fn render(site: &Site<'_>, repo: &RepoStore, run: &Run, steps: &[StepView]) -> Result<()> {
-    let (page, entry) = (Run::page(&run.repo, run.id), Entry::of_run(site, run.clone()));
-    let title = format!("{}: {} · {}", entry.standing, entry.title, run.repo);
+fn render(
+    site: &ReportFolder<'_>,
+    repo: &RepoStore,
+    run: &Run,
+    steps: &[StepDetails],
+) -> Result<()> {
+    let (page, entry) = (Run::page(&run.repo, run.id), RunLine::of_run(site, run.clone()));
+    let title = format!("{}: {} · {}", entry.status, entry.title, run.repo);
     let github = site.slug(repo).filter(|_| !run.subject.working_dir).map(Slug::web_url);
     let content = RunPage {
         frame: Frame::new(site, &page, &title).under_run(&run.repo, run.id).live_if(run.running),
@@ -88,7 +95,7 @@ fn render(site: &Site<'_>, repo: &RepoStore, run: &Run, steps: &[StepView]) -> R
 /// Changes with all that a finished run's page depends on.
 fn stamp(repo: &RepoStore, run: &Run) -> String {
     let (version, started) = (env!("CARGO_PKG_VERSION"), text::timestamp(run.started));
-    format!("{version} {started} {} {}\n", run.standing(), has_logs(repo, run))
+    format!("{version} {started} {} {}\n", run.status(), has_logs(repo, run))
 }
 
 fn stamp_page(run: &Run) -> String {

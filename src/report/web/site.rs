@@ -12,7 +12,6 @@ use askama::Template;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use super::frame::OVERVIEW;
 use super::mask::Mask;
 use crate::config::Config;
 use crate::error::Problem;
@@ -22,6 +21,7 @@ use crate::sys::files::{self, Durability};
 use crate::sys::lock;
 use crate::text;
 
+pub const OVERVIEW: &str = "index.html";
 const LEDGER: &str = ".local-ci-site.json";
 /// No repo's name starts with a dash.
 const ASSETS: &str = "-";
@@ -38,7 +38,7 @@ pub enum Audience {
 }
 
 /// A report's folder, which this process alone writes to for now.
-pub struct Site<'a> {
+pub struct ReportFolder<'a> {
     pub config: &'a Config,
     pub store: Store,
     pub audience: Audience,
@@ -56,7 +56,7 @@ struct Ledger {
     repos: BTreeSet<String>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> ReportFolder<'a> {
     pub fn is_at(root: &Path) -> bool {
         root.join(LEDGER).exists()
     }

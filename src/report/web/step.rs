@@ -5,25 +5,17 @@ use bytesize::ByteSize;
 use fs_err as fs;
 
 use super::artifacts::Artifacts;
-use super::excerpt::{Excerpt, Limits};
-use super::frame::{Frame, percent};
-use super::site::{Audience, Site};
-use crate::model::{Grade, Outcome, Run, Standing, StepRecord};
-use crate::store::RunFolder;
+use super::excerpt::{Excerpt, Extent};
+use super::frame::percent;
+use super::site::{Audience, ReportFolder};
+use super::step_place::StepPlace;
+use crate::model::{Grade, Outcome, Run, RunStatus, State, StepRecord};
 use crate::text;
 
-/// Where a step's files are in the records, and where they go on the site.
-pub struct Place<'a> {
-    pub site: &'a Site<'a>,
-    pub folder: &'a RunFolder,
-    pub run: &'a Run,
-    pub index: usize,
-}
-
-pub struct StepView {
+pub struct StepDetails {
     pub anchor: String,
     pub label: String,
-    pub standing: Standing,
+    pub status: RunStatus,
     pub headline: String,
     /// What more there is to say of the outcome.
     pub detail: Option<String>,
@@ -33,7 +25,7 @@ pub struct StepView {
     pub went_wrong: bool,
     /// `None` unless it was started.
     pub bar: Option<Bar>,
-    pub log: Option<Log>,
+    pub log: Option<LogExcerpt>,
     pub artifacts: Artifacts,
 }
 
@@ -44,48 +36,22 @@ pub struct Bar {
     pub width: String,
 }
 
-pub struct Log {
+pub struct LogExcerpt {
     pub excerpt: Excerpt,
     pub link: String,
     pub size: ByteSize,
 }
 
-impl Place<'_> {
-    pub fn step(&self) -> &StepRecord {
-        &self.run.steps[self.index]
-    }
-
-    /// The folder with all that `prune` takes from a run.
-    pub fn bulk_of(run: &Run) -> String {
-        format!("{}/runs/{}/steps", run.repo, run.id)
-    }
-
-    pub fn page(&self, name: &str) -> String {
-        format!("{}/{}/{name}", Self::bulk_of(self.run), self.index + 1)
-    }
-
-    /// Every server and browser takes `.txt` as text, whatever is in it.
-    pub fn log_page(&self) -> String {
-        self.page("log.txt")
-    }
-
-    pub fn frame(&self, page: &str, name: &str) -> Frame {
-        let Run { repo, id, .. } = self.run;
-        let frame = Frame::new(self.site, page, &format!("{name} · {repo} run {id}"));
-        frame.under_run(repo, *id).under(name, page)
-    }
-}
-
-impl StepView {
+impl StepDetails {
     /// The step without its log and artifacts.
-    pub fn new(place: &Place<'_>) -> Self {
-        let (Place { site, run, .. }, step) = (place, place.step());
+    pub fn new(place: &StepPlace<'_>) -> Self {
+        let (StepPlace { site, run, .. }, step) = (place, place.step());
         let outcome =
             if run.running { step.outcome.as_ref() } else { Some(step.outcome_or_interrupted()) };
-        let (standing, headline) = match outcome {
-            None if step.started => (Standing::Running, "running".to_owned()),
-            None => (Standing::Nothing, "waiting".to_owned()),
-            Some(outcome) => (standing(run, step, outcome), outcome.headline()),
+        let (status, headline) = match outcome {
+            None if step.started => (RunStatus::Running, "running".to_owned()),
+            None => (RunStatus::Nothing, "waiting".to_owned()),
+            Some(outcome) => (status(run, step, outcome), outcome.headline()),
         };
         let origin = match outcome {
             Some(Outcome::Reused { from }) => site.link(&Run::page(&run.repo, from.run)),
@@ -97,7 +63,7 @@ impl StepView {
         Self {
             anchor: format!("s{}", place.index + 1),
             label: text::printable(&step.label).into_owned(),
-            standing,
+            status,
             detail: outcome
                 .and_then(|outcome| detail(site, outcome))
                 .filter(|more| *more != headline),
@@ -116,13 +82,13 @@ impl StepView {
     }
 
     /// The step with its log and artifacts, which this puts on the site.
-    pub fn publish(place: &Place<'_>) -> Result<Self> {
+    pub fn publish(place: &StepPlace<'_>) -> Result<Self> {
         let log = publish_log(place)?;
         Ok(Self { log, artifacts: Artifacts::publish(place)?, ..Self::new(place) })
     }
 }
 
-fn publish_log(place: &Place<'_>) -> Result<Option<Log>> {
+fn publish_log(place: &StepPlace<'_>) -> Result<Option<LogExcerpt>> {
     let (site, source, page) = (place.site, place.folder.step_log(place.index), place.log_page());
     if !source.symlink_metadata().is_ok_and(|log| log.is_file()) {
         return Ok(None);
@@ -135,24 +101,26 @@ fn publish_log(place: &Place<'_>) -> Result<Option<Log>> {
     }
     let is_central = place.step().went_wrong() || place.run.steps.len() == 1;
     let copy = site.path(&page);
-    Ok(Some(Log {
-        excerpt: Excerpt::of(&copy, if is_central { Limits::LONG } else { Limits::SHORT })?,
+    Ok(Some(LogExcerpt {
+        excerpt: Excerpt::of(&copy, if is_central { Extent::LONG } else { Extent::SHORT })?,
         link: text::url_path(&page),
         size: ByteSize(fs::metadata(copy)?.len()),
     }))
 }
 
-fn standing(run: &Run, step: &StepRecord, outcome: &Outcome) -> Standing {
+fn status(run: &Run, step: &StepRecord, outcome: &Outcome) -> RunStatus {
     match run.policy.grade(step.kind, outcome) {
-        Grade::Pass => Standing::Success,
-        Grade::Skip => Standing::Nothing,
-        Grade::Warn => Standing::Warning,
-        Grade::Fail if run.standing() == Standing::Error => Standing::Error,
-        Grade::Fail => Standing::Failure,
+        Grade::Pass => RunStatus::Ended(State::Success),
+        Grade::Skip => RunStatus::Nothing,
+        Grade::Warn => RunStatus::Warning,
+        Grade::Fail if run.status() == RunStatus::Ended(State::Error) => {
+            RunStatus::Ended(State::Error)
+        }
+        Grade::Fail => RunStatus::Ended(State::Failure),
     }
 }
 
-fn detail(site: &Site<'_>, outcome: &Outcome) -> Option<String> {
+fn detail(site: &ReportFolder<'_>, outcome: &Outcome) -> Option<String> {
     match (&site.mask, outcome) {
         (None, _) => Some(outcome.to_string()),
         // These speak of the project. The rest speak of the machine, and may name users and hosts.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::frame::percent;
-use super::listing::Entry;
-use crate::model::{Outcome, Run, Standing, StepRecord};
+use super::listing::RunLine;
+use crate::model::{Outcome, Run, StepRecord};
 use crate::text;
 
 /// How many verdicts the trends look back on.
@@ -25,7 +25,7 @@ pub struct Trends<'a> {
 }
 
 pub struct Bar<'a> {
-    pub entry: &'a Entry,
+    pub entry: &'a RunLine,
     pub x: String,
     pub y: String,
     pub height: String,
@@ -40,15 +40,15 @@ pub struct Slow {
 /// A step that both passed and failed on one commit.
 pub struct Flaky<'a> {
     pub label: String,
-    pub passed: &'a Entry,
-    pub failed: &'a Entry,
+    pub passed: &'a RunLine,
+    pub failed: &'a RunLine,
 }
 
 impl<'a> Trends<'a> {
     /// `verdicts` are newest first.
-    pub fn of(verdicts: &'a [Entry]) -> Option<Self> {
+    pub fn of(verdicts: &'a [RunLine]) -> Option<Self> {
         let top = round_up(verdicts.iter().map(|entry| entry.duration).max()?);
-        let bar = |(place, entry): (usize, &'a Entry)| {
+        let bar = |(place, entry): (usize, &'a RunLine)| {
             let height = entry.duration.max(top / 50);
             let tenths = (verdicts.len() - 1 - place) * 1000 / WINDOW;
             Bar {
@@ -58,7 +58,7 @@ impl<'a> Trends<'a> {
                 height: percent(height, top),
             }
         };
-        let passed = verdicts.iter().filter(|entry| entry.standing == Standing::Success).count();
+        let passed = verdicts.iter().filter(|entry| entry.status.is_green()).count();
         let durations = verdicts.iter().map(|entry| entry.duration).collect();
         Some(Self {
             count: verdicts.len(),
@@ -85,13 +85,13 @@ fn median(mut durations: Vec<Duration>) -> Duration {
 }
 
 /// Each step that really ran.
-fn steps(verdicts: &[Entry]) -> impl Iterator<Item = (&Entry, &Run, &StepRecord)> {
+fn steps(verdicts: &[RunLine]) -> impl Iterator<Item = (&RunLine, &Run, &StepRecord)> {
     let runs = verdicts.iter().filter_map(|entry| Some((entry, entry.run.as_ref()?)));
     runs.flat_map(|(entry, run)| run.steps.iter().map(move |step| (entry, run, step)))
         .filter(|(.., step)| step.started)
 }
 
-fn slowest(verdicts: &[Entry]) -> Vec<Slow> {
+fn slowest(verdicts: &[RunLine]) -> Vec<Slow> {
     let mut durations: BTreeMap<&str, Vec<Duration>> = BTreeMap::new();
     for (.., step) in steps(verdicts) {
         durations.entry(&step.label).or_default().push(step.duration);
@@ -107,8 +107,8 @@ fn slowest(verdicts: &[Entry]) -> Vec<Slow> {
     medians.iter().take(MOST_STEPS).map(slow).collect()
 }
 
-fn flaky(verdicts: &[Entry]) -> Vec<Flaky<'_>> {
-    let mut seen: BTreeMap<(&str, &str), [Option<&Entry>; 2]> = BTreeMap::new();
+fn flaky(verdicts: &[RunLine]) -> Vec<Flaky<'_>> {
+    let mut seen: BTreeMap<(&str, &str), [Option<&RunLine>; 2]> = BTreeMap::new();
     for (entry, run, step) in steps(verdicts) {
         let [passed, failed] = seen.entry((&step.label, &run.subject.sha)).or_default();
         let side = match step.outcome {

@@ -24,20 +24,20 @@ pub struct Finding {
     /// What was looked at, such as `gh` or `app: origin`.
     pub subject: String,
     pub message: String,
-    pub mend: Option<String>,
+    pub fix: Option<String>,
 }
 
 impl Finding {
     /// `Ok` holds what was found; an error is a fault.
     pub fn of(subject: impl Into<String>, seen: anyhow::Result<String>) -> Self {
-        let (level, message, mend) = match seen {
+        let (level, message, fix) = match seen {
             Ok(message) => (Level::Ok, message, None),
             Err(error) => {
-                let mend = error.downcast_ref::<Problem>().map(|problem| problem.mend.clone());
-                (Level::Fault, format!("{error:#}"), mend)
+                let fix = error.downcast_ref::<Problem>().map(|problem| problem.fix.clone());
+                (Level::Fault, format!("{error:#}"), fix)
             }
         };
-        Self { level, subject: subject.into(), message, mend }
+        Self { level, subject: subject.into(), message, fix }
     }
 
     /// Makes a fault a warning.

@@ -119,7 +119,7 @@ fn access(config: &Config, repo: &Repo) -> Result<String> {
             }
             Trouble::Refused => Problem::failed(
                 format!("gh's account cannot see {slug}"),
-                format!("mend `slug`, or change account: {sign_in}"),
+                format!("fix `slug`, or change account: {sign_in}"),
             ),
             _ => Problem::failed(
                 cause,
@@ -150,7 +150,7 @@ fn access(config: &Config, repo: &Repo) -> Result<String> {
 
 fn readiness(workdir: &Workdir, records: &RepoStore) -> Result<String> {
     // During a run, and until the next one after a crash, its changes are ours.
-    if records.lease()?.is_none() {
+    if records.restore_point()?.is_none() {
         workdir.inspect()?;
     }
     Ok(workdir.path().display().to_string())
@@ -158,12 +158,12 @@ fn readiness(workdir: &Workdir, records: &RepoStore) -> Result<String> {
 
 fn branches(config: &Config, repo: &Repo, workdir: &Workdir) -> Result<String> {
     let heads = workdir.remote().heads(repo.branches.is_none()).map_err(|error| {
-        let mend = format!(
+        let fix = format!(
             "use a key that needs no agent, or set \"remote\": \"{}\" in {} and run `gh auth login`",
             repo.slug.https_remote(),
             config.file.display()
         );
-        Problem::failed(format!("{error:#}"), mend)
+        Problem::failed(format!("{error:#}"), fix)
     })?;
     let (branches, mut faults) = repo.watched(heads.default.as_deref(), &heads.branches);
     match faults.pop() {

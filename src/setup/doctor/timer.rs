@@ -83,12 +83,12 @@ pub fn last_poll(config: &Config, has_timer: bool) -> Finding {
     let is_busy =
         crate::engine::select::running(&store, None).is_ok_and(|running| !running.is_empty());
     let late = |cause: String| {
-        let mend = if has_timer {
+        let fix = if has_timer {
             "see that the cron service runs; `local-ci poll` polls now"
         } else {
             "local-ci poll"
         };
-        Finding::of("last poll", Err(Problem::failed(cause, mend).into()))
+        Finding::of("last poll", Err(Problem::failed(cause, fix).into()))
     };
     match store.last_poll().time().map(|time| (text::ago(time), time.elapsed().unwrap_or_default()))
     {

@@ -36,7 +36,7 @@ fn tools_run_in_the_container_and_only_phpunit_is_the_databases_root() {
         write_script(&app.clone.join("vendor/bin").join(tool), SAY_WHERE);
     }
 
-    check(&world, &app, &["--dry-run"]).says("$ ddev composer validate");
+    check(&world, &app, &["--dry-run"]).stdout("$ ddev composer validate");
     check(&world, &app, &["--strict", "--jobs", "1"]).ok();
 
     assert_eq!(
@@ -69,7 +69,7 @@ fn ddev_composer_is_not_used_where_it_would_work_on_another_folder() {
     app.write(&[(".ddev/config.yaml", "composer_root: \"web\"\r\n")]);
 
     check(&world, &app, &["--dry-run"])
-        .says("$ ddev exec -d /var/www/html --raw")
+        .stdout("$ ddev exec -d /var/www/html --raw")
         .omits("ddev composer");
 }
 
@@ -85,8 +85,8 @@ fn a_checkout_in_vendor_uses_the_enclosing_project_and_gets_two_warnings() {
     write_script(&app.clone.join("vendor/bin/phpunit"), SAY_WHERE);
 
     (check(&world, &app, &["--strict", "vendor/acme/blog"]).ok())
-        .says("WARN  PHP[vendor/acme/blog]: ddev (possible PHP-version mismatch")
-        .says("WARN  PHP[vendor/acme/blog]: first install");
+        .stdout("WARN  PHP[vendor/acme/blog]: ddev (possible PHP-version mismatch")
+        .stdout("WARN  PHP[vendor/acme/blog]: first install");
     assert_eq!(calls(&world)[2], "phpunit in app at blog as root:root");
 
     // With no Composer files beside it, `vendor` is only a folder of that name.
@@ -99,7 +99,10 @@ fn a_checkout_in_vendor_uses_the_enclosing_project_and_gets_two_warnings() {
 fn a_tool_that_the_container_lacks_is_missing() {
     let (world, app) = ddev_project(&[("composer.json", "{}"), ("phpcs.xml", "<file>.</file>")]);
 
-    check(&world, &app, &["--strict"]).code(1).says("phpcbf is missing").says("phpcs is missing");
+    check(&world, &app, &["--strict"])
+        .code(1)
+        .stdout("phpcbf is missing")
+        .stdout("phpcs is missing");
 }
 
 #[test]
@@ -107,7 +110,7 @@ fn without_ddev_nothing_runs_on_the_host_unless_that_is_the_container() {
     let (world, app) = project(&[(".ddev/config.yaml", ""), ("composer.json", "{}")]);
     record_calls_of(&world, &["composer"]);
 
-    run_bare(&world, &app.clone, &["check", "--strict"]).code(1).says("ddev is missing");
+    run_bare(&world, &app.clone, &["check", "--strict"]).code(1).stdout("ddev is missing");
     assert_eq!(calls(&world), [""; 0]);
 
     Ran::of(world.command(&["check"]).current_dir(&app.clone).env("IS_DDEV_PROJECT", "true")).ok();

@@ -16,7 +16,7 @@ fn the_usual_sub_packages_are_scanned_unless_folders_are_named() {
         plan_in(&world, &app.clone.join("other"), &["../frontend"]),
         ["JS[../frontend]: test $ npm run test"]
     );
-    check(&world, &app, &["fronted"]).code(2).tells("there is no folder fronted");
+    check(&world, &app, &["fronted"]).code(2).stderr("there is no folder fronted");
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn a_dry_run_starts_one_git_and_nothing_else() {
     ]);
     record_calls_of(&world, &["git", "mise", "npm", "cargo"]);
 
-    check(&world, &app, &["--dry-run"]).ok().says("--dry-run cannot list them");
+    check(&world, &app, &["--dry-run"]).ok().stdout("--dry-run cannot list them");
 
     let calls = calls(&world);
     assert!(calls.len() == 1 && calls[0].contains(" ls-files "), "{calls:?}");
@@ -109,7 +109,7 @@ fn it_needs_no_repository_and_no_git() {
     let mut check = world.command(&["check"]);
     Ran::of(check.current_dir(&dir).env("PATH", world.root.join("bin")))
         .ok()
-        .says("all checks passed");
+        .stdout("all checks passed");
 
     assert_eq!(calls(&world), ["shellcheck -x -- a.sh"]);
 }

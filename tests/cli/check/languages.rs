@@ -25,12 +25,12 @@ fn shellcheck_gets_each_own_script_once() {
 }
 
 #[test]
-fn shellcheck_is_skipped_until_adopted_and_then_must_be_there() {
+fn shellcheck_is_skipped_until_configured_and_then_must_be_there() {
     let (world, app) = project(&[("a.sh", "")]);
 
-    check(&world, &app, &["--strict"]).ok().says("SKIP  shell[.]").says("nothing to run");
+    check(&world, &app, &["--strict"]).ok().stdout("SKIP  shell[.]").stdout("nothing to run");
     (run_bare(&world, &app.clone, &["check", "--strict", "--with-shellcheck"]).code(1))
-        .says("shellcheck is missing: `apt install shellcheck`");
+        .stdout("shellcheck is missing: `apt install shellcheck`");
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn gofmt_gets_only_the_files_of_packages_and_fails_by_naming_one() {
             "Go[.]: test $ go test ./...",
         ]
     );
-    check(&world, &app, &["--strict-lint"]).code(1).says("FAIL  Go[.]: gofmt");
+    check(&world, &app, &["--strict-lint"]).code(1).stdout("FAIL  Go[.]: gofmt");
 }
 
 #[test]
@@ -89,5 +89,5 @@ fn validating_composer_json_does_not_stand_in_for_make() {
     world.tool("composer", "");
     world.tool("make", "exit 2");
 
-    world.run_in(&app.clone, &["run"]).code(1).says("1 of 3 failed: make[.]: test");
+    world.run_in(&app.clone, &["run"]).code(1).stdout("1 of 3 failed: make[.]: test");
 }

@@ -15,8 +15,8 @@ fn a_check_that_reads_stdin_does_not_swallow_the_next() {
 
     check(&world, &app, &["--strict"])
         .code(1)
-        .says("PASS  custom[.]: cat")
-        .says("FAIL  custom[.]: b");
+        .stdout("PASS  custom[.]: cat")
+        .stdout("FAIL  custom[.]: b");
 }
 
 #[test]
@@ -24,7 +24,7 @@ fn a_command_runs_exactly_as_written() {
     let run = "printf '%s\\n' 'a\\tb' \\\n  \"c  d\" > out\n[[ -s out ]]";
     let (world, app) = with_checks(&json!([{ "run": run }]));
 
-    check(&world, &app, &[]).ok().says("all checks passed");
+    check(&world, &app, &[]).ok().stdout("all checks passed");
 
     assert_eq!(read(&app.clone.join("out")), "a\\tb\nc  d\n");
 }
@@ -52,7 +52,7 @@ fn a_check_may_need_a_later_one_and_is_skipped_if_that_fails() {
         plan(&world, &app, &[]),
         ["custom[.]: echo a $ echo a", "custom[.]: build $ false", "custom[.]: echo b $ echo b"]
     );
-    check(&world, &app, &[]).ok().says("SKIP  custom[.]: echo b (build did not succeed)");
+    check(&world, &app, &[]).ok().stdout("SKIP  custom[.]: echo b (build did not succeed)");
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_fixer_is_left_out_of_a_verdict_and_passes_on_its_needs() {
     ]));
 
     let skipped = "SKIP  custom[.]: lint (setup did not succeed)";
-    check(&world, &app, &["--no-fix"]).ok().says(skipped).omits(": fix");
+    check(&world, &app, &["--no-fix"]).ok().stdout(skipped).omits(": fix");
     world.run_in(&app.clone, &["run", "--no-clone"]).code(1).omits(": fix");
 }
 
@@ -108,7 +108,7 @@ fn each_broken_manifest_fails_and_names_its_fault() {
     ];
     for (manifest, fault) in cases {
         app.write(&[(".local-ci.json", manifest)]);
-        check(&world, &app, &[]).code(1).says("FAIL  custom[.]: ").says(fault);
+        check(&world, &app, &[]).code(1).stdout("FAIL  custom[.]: ").stdout(fault);
     }
 }
 
@@ -118,9 +118,9 @@ fn an_unknown_key_gets_a_note_and_the_checks_still_run() {
         r#"{"$schema": "x", "detcet": false, "checks": [{"run": "true", "tiemout": 1}]}"#;
     let (world, app) = project(&[(".local-ci.json", manifest)]);
 
-    (check(&world, &app, &["--strict"]).ok().says("PASS  custom[.]: true"))
-        .says("unknown key `detcet`; did you mean `detect`?")
-        .says("unknown key `checks[0].tiemout`; did you mean `timeout`?")
+    (check(&world, &app, &["--strict"]).ok().stdout("PASS  custom[.]: true"))
+        .stdout("unknown key `detcet`; did you mean `detect`?")
+        .stdout("unknown key `checks[0].tiemout`; did you mean `timeout`?")
         .omits("$schema");
 }
 
@@ -136,6 +136,10 @@ fn a_manifest_saved_on_windows_reads_the_same() {
 fn with_no_checks_there_is_nothing_to_run() {
     let (world, app) = with_checks(&json!([]));
 
-    check(&world, &app, &[]).ok().says("it has no checks").says("nothing to run").omits("passed");
+    check(&world, &app, &[])
+        .ok()
+        .stdout("it has no checks")
+        .stdout("nothing to run")
+        .omits("passed");
     assert!(app.marker().contains("result=NONE"));
 }

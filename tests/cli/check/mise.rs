@@ -31,7 +31,7 @@ fn only_the_projects_own_tasks_run_and_the_setup_goes_first() {
         ],
     );
 
-    check(&world, &app, &[]).ok().says("PASS  lint").says("PASS  //web:test").omits("Go[");
+    check(&world, &app, &[]).ok().stdout("PASS  lint").stdout("PASS  //web:test").omits("Go[");
 
     assert_eq!(
         calls(&world),
@@ -48,7 +48,7 @@ fn with_no_task_of_ours_detection_goes_ahead() {
     let (world, app) = project(&[("mise.toml", "tasks.build = 'true'"), ("go.mod", "")]);
     list(&world, &app, &[("build", "mise.toml", false)]);
 
-    check(&world, &app, &[]).ok().says("Go[.]");
+    check(&world, &app, &[]).ok().stdout("Go[.]");
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn mise_is_not_started_for_a_project_that_only_pins_tools() {
     let (world, app) = project(&[("mise.toml", "[tools]\ngo = '1'"), ("go.mod", "")]);
     record_calls_of(&world, &["mise"]);
 
-    check(&world, &app, &[]).ok().says("Go[.]");
+    check(&world, &app, &[]).ok().stdout("Go[.]");
 
     assert_eq!(calls(&world), [""; 0]);
 }
@@ -65,10 +65,12 @@ fn mise_is_not_started_for_a_project_that_only_pins_tools() {
 fn a_missing_mise_or_a_failed_listing_is_red_with_the_cause() {
     let (world, app) = project(&[WITH_TASK]);
 
-    run_bare(&world, &app.clone, &["check"]).code(1).says("FAIL  mise tasks (mise is not on PATH");
-    run_bare(&world, &app.clone, &["run"]).code(1).says("mise is missing");
+    run_bare(&world, &app.clone, &["check"])
+        .code(1)
+        .stdout("FAIL  mise tasks (mise is not on PATH");
+    run_bare(&world, &app.clone, &["run"]).code(1).stdout("mise is missing");
     world.tool("mise", "echo 'no luck' >&2; exit 3");
-    check(&world, &app, &[]).code(1).says("no luck").omits("nothing to run");
+    check(&world, &app, &[]).code(1).stdout("no luck").omits("nothing to run");
     world.tool("mise", "echo hello");
-    check(&world, &app, &[]).code(1).says("mise printed no list of tasks");
+    check(&world, &app, &[]).code(1).stdout("mise printed no list of tasks");
 }

@@ -63,8 +63,8 @@ fn a_failed_install_skips_what_needs_it() {
     let (world, app) = project(&[("package.json", TESTED)]);
     world.tool("npm", "exit 1");
 
-    (check(&world, &app, &[]).ok().says("WARN  JS[.]: install"))
-        .says("SKIP  JS[.]: test (install did not succeed)");
+    (check(&world, &app, &[]).ok().stdout("WARN  JS[.]: install"))
+        .stdout("SKIP  JS[.]: test (install did not succeed)");
 }
 
 #[test]
@@ -88,11 +88,11 @@ fn the_packages_of_a_workspace_share_one_install() {
 fn eslint_comes_from_the_install_and_is_missing_if_that_lacks_it() {
     let (world, app) = project(&[("package.json", "{}"), ("eslint.config.mjs", "")]);
     (run_bare(&world, &app.clone, &["check", "--strict"]).code(1))
-        .says("eslint is missing: `npm install -D eslint`");
+        .stdout("eslint is missing: `npm install -D eslint`");
 
     write_script(&app.clone.join("node_modules/.bin/eslint"), "exit 1");
-    (check(&world, &app, &["--strict-lint"]).code(1).says("PASS  JS[.]: eslint --fix"))
-        .says("FAIL  JS[.]: eslint  ");
+    (check(&world, &app, &["--strict-lint"]).code(1).stdout("PASS  JS[.]: eslint --fix"))
+        .stdout("FAIL  JS[.]: eslint  ");
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn a_script_whose_program_is_not_there_is_a_missing_tool() {
 
     check(&world, &app, &["--strict"])
         .code(1)
-        .says("a program that the test script runs is missing");
+        .stdout("a program that the test script runs is missing");
 }
 
 #[test]
@@ -125,12 +125,12 @@ fn npms_placeholder_is_no_test() {
     let package = json!({ "scripts": { "test": "echo \"Error: no test specified\" && exit 1" } });
     let (world, app) = project(&[("package.json", &format!("\u{feff}{package}"))]);
 
-    check(&world, &app, &["--strict"]).ok().says("SKIP  JS[.]: test").says("nothing to run");
+    check(&world, &app, &["--strict"]).ok().stdout("SKIP  JS[.]: test").stdout("nothing to run");
 }
 
 #[test]
 fn an_invalid_package_fails_even_a_default_check() {
     let (world, app) = project(&[("package.json", "{\n\"a\": }")]);
 
-    check(&world, &app, &[]).code(1).says("FAIL  JS[.]: set-up (package.json, line 2");
+    check(&world, &app, &[]).code(1).stdout("FAIL  JS[.]: set-up (package.json, line 2");
 }

@@ -29,8 +29,8 @@ fn each_tool_runs_by_its_config_file() {
         ]
     );
     (check(&world, &app, &["--dry-run", "--no-fix", "--no-build"]).ok().omits("phpcbf"))
-        .says("SKIP  PHP[.]: dev/build")
-        .says("SKIP  PHP[.]: behat");
+        .stdout("SKIP  PHP[.]: dev/build")
+        .stdout("SKIP  PHP[.]: behat");
 }
 
 #[test]
@@ -38,9 +38,9 @@ fn advice_from_strict_validation_never_fails() {
     let (world, app) = project(&[("composer.json", "{}")]);
 
     world.tool("composer", r#"case "$*" in *--strict*) exit 1; esac"#);
-    check(&world, &app, &["--strict"]).ok().says("WARN  PHP[.]: composer validate");
+    check(&world, &app, &["--strict"]).ok().stdout("WARN  PHP[.]: composer validate");
     world.tool("composer", r#"[ "$1" != validate ]"#);
-    check(&world, &app, &["--strict"]).code(1).says("FAIL  PHP[.]: composer validate");
+    check(&world, &app, &["--strict"]).code(1).stdout("FAIL  PHP[.]: composer validate");
 }
 
 #[test]
@@ -68,10 +68,10 @@ fn a_tool_comes_from_composers_bin_dir_or_is_missing() {
     let (world, app) = project(&[("composer.json", composer), ("phpunit.xml", "")]);
     world.tool("composer", "");
     (run_bare(&world, &app.clone, &["check", "--strict"]).code(1))
-        .says("phpunit is missing: `composer require --dev phpunit/phpunit`");
+        .stdout("phpunit is missing: `composer require --dev phpunit/phpunit`");
 
     write_script(&app.clone.join("tools/phpunit"), "");
-    run_bare(&world, &app.clone, &["check", "--strict"]).ok().says("PASS  PHP[.]: phpunit");
+    run_bare(&world, &app.clone, &["check", "--strict"]).ok().stdout("PASS  PHP[.]: phpunit");
 }
 
 #[test]
@@ -80,6 +80,6 @@ fn a_failed_build_is_fatal_only_with_strict_build() {
     world.tool("composer", "");
     write_script(&app.clone.join("vendor/bin/sake"), "exit 1");
 
-    check(&world, &app, &["--strict-lint"]).ok().says("WARN  PHP[.]: dev/build");
-    check(&world, &app, &["--strict-build"]).code(1).says("FAIL  PHP[.]: dev/build");
+    check(&world, &app, &["--strict-lint"]).ok().stdout("WARN  PHP[.]: dev/build");
+    check(&world, &app, &["--strict-build"]).code(1).stdout("FAIL  PHP[.]: dev/build");
 }

@@ -4,7 +4,7 @@ use super::{RECORD, bare_path, calls, check, lend, plan, project, record_calls_o
 use crate::support::{Ran, write, write_script};
 
 #[test]
-fn ruff_runs_only_where_it_is_adopted() {
+fn ruff_runs_only_where_it_is_configured() {
     let cases = [
         ("pyproject.toml", "[tool.ruff.lint]", true),
         (".ruff.toml", "", true),
@@ -12,9 +12,9 @@ fn ruff_runs_only_where_it_is_adopted() {
         (".pre-commit-config.yaml", "hooks:\n  - id: ruff-format\n  # - id: ruff\n", false),
         ("pyproject.toml", "# [tool.ruff]", false),
     ];
-    for (file, content, is_adopted) in cases {
+    for (file, content, is_configured) in cases {
         let (world, app) = project(&[("requirements.txt", "ruff"), (file, content)]);
-        let ruff: &[&str] = if is_adopted {
+        let ruff: &[&str] = if is_configured {
             &[
                 "PY[.]: ruff --fix $ ruff check --fix .",
                 "PY[.]: ruff $ ruff check --no-fix --no-fix-only .",
@@ -69,7 +69,7 @@ fn a_tool_that_uv_did_not_install_is_missing() {
     world.tool("uv", "");
 
     (run_bare(&world, &app.clone, &["check", "--strict"]).code(1))
-        .says("pytest is missing: `uv add --dev pytest`");
+        .stdout("pytest is missing: `uv add --dev pytest`");
 }
 
 #[test]
@@ -77,14 +77,14 @@ fn collecting_no_test_is_no_pass() {
     let (world, app) = project(&[("pytest.ini", "")]);
     world.tool("pytest", "exit 5");
 
-    check(&world, &app, &["--strict"]).ok().says("collected no tests").says("nothing to run");
+    check(&world, &app, &["--strict"]).ok().stdout("collected no tests").stdout("nothing to run");
 }
 
 #[test]
 fn an_invalid_pyproject_is_a_broken_set_up() {
     let (world, app) = project(&[("pyproject.toml", "[project]\nname = \n")]);
 
-    check(&world, &app, &[]).code(1).says("pyproject.toml, line 2: not valid TOML");
+    check(&world, &app, &[]).code(1).stdout("pyproject.toml, line 2: not valid TOML");
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn a_verdict_shuts_out_an_environment_that_leads_to_another_checkout() {
             if is_used {
                 ran.ok();
             } else {
-                ran.code(1).says("pytest is missing").says("another checkout's code");
+                ran.code(1).stdout("pytest is missing").stdout("another checkout's code");
             }
         }
     }

@@ -89,7 +89,7 @@ fn await_verdicts(world: &World, count: usize) {
 
 #[test]
 fn with_no_terminal_it_points_to_what_works() {
-    World::new().run(&["dash"]).code(2).tells("ssh -t").tells("local-ci status");
+    World::new().run(&["dash"]).code(2).stderr("ssh -t").stderr("local-ci status");
 }
 
 #[test]

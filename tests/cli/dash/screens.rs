@@ -86,7 +86,7 @@ fn a_reused_step_names_the_commit_that_it_ran_on() {
 }
 
 #[test]
-fn the_shell_pollers_verdicts_follow_the_runs_and_open_their_logs() {
+fn a_folderless_verdicts_follow_the_runs_and_open_their_logs() {
     let (world, _app) = World::with_app(json!({ "check": "true" }));
     let (sha, folder) = ("ab".repeat(20), world.state().join("app"));
     let log = folder.join(format!("{sha}.log"));

@@ -31,23 +31,23 @@ const SETTINGS: &str = r#"{
 fn the_gates_own_errors_never_block() {
     let world = World::new();
     for args in [&["gate", "--bogus"][..], &["gate", "stray"]] {
-        world.run(args).code(1).tells("error");
+        world.run(args).code(1).stderr("error");
     }
     for input in ["", "git push", "[]", r#"{"tool_input": {"command": 1}}"#] {
         Ran::of(world.command(&["gate"]).stdin(stdin(input)))
             .code(1)
-            .tells("not a PreToolUse event");
+            .stderr("not a PreToolUse event");
     }
     let other_tool = stdin(r#"{"tool_input": {"content": "git push"}}"#);
     Ran::of(world.command(&["gate"]).stdin(other_tool)).ok().silent();
-    world.run(&["gate", "--help"]).ok().says("Usage: local-ci gate").says("Example:");
+    world.run(&["gate", "--help"]).ok().stdout("Usage: local-ci gate").stdout("Example:");
 }
 
 #[test]
 fn the_installed_command_blocks_a_push() {
     let (world, app) = failed();
     let file = world.home().join(".claude/settings.json");
-    world.run(&["install", "claude"]).ok().says("is now in");
+    world.run(&["install", "claude"]).ok().stdout("is now in");
 
     let settings: Value = serde_json::from_str(&read(&file)).unwrap();
     let group = &settings["hooks"]["PreToolUse"][0];
@@ -59,7 +59,7 @@ fn the_installed_command_blocks_a_push() {
     hook.args(["-c", group["hooks"][0]["command"].as_str().unwrap()]).current_dir(&app.clone);
     Ran::of(hook.stdin(stdin(r#"{"tool_input": {"command": "git push"}}"#))).code(2);
 
-    world.run(&["uninstall", "claude"]).ok().says("no longer");
+    world.run(&["uninstall", "claude"]).ok().stdout("no longer");
     assert_eq!(read(&file), "{}\n");
 }
 
@@ -72,17 +72,17 @@ fn installing_twice_and_uninstalling_leaves_linked_settings_as_they_were() {
         symlink(&real, real.with_file_name("settings.json")).unwrap();
 
         world.run(&["install", "claude"]).ok();
-        world.run(&["install", "claude"]).ok().says("already");
+        world.run(&["install", "claude"]).ok().stdout("already");
         assert_eq!(read(&real).matches(" gate\"").count(), 2);
 
         world.run(&["uninstall", "claude"]).ok();
-        world.run(&["uninstall", "claude"]).ok().says("is not in");
+        world.run(&["uninstall", "claude"]).ok().stdout("is not in");
         assert_eq!(read(&real), settings);
     }
 }
 
 #[test]
-fn an_entry_for_a_binary_that_has_moved_is_mended() {
+fn an_entry_for_a_binary_that_has_moved_is_fixed() {
     let world = World::new();
     let file = world.home().join(".claude/settings.json");
     write(&file, &format!("\u{feff}{}", SETTINGS.replace("other gate", "/gone/local-ci gate")));
@@ -96,7 +96,7 @@ fn settings_that_make_no_sense_are_left_alone() {
     let file = world.home().join(".claude/settings.json");
     for settings in ["{,}", "[]", r#"{"hooks": []}"#, r#"{"hooks": {"PreToolUse": {}}}"#] {
         write(&file, settings);
-        world.run(&["install", "claude"]).code(2).tells("settings.json").tells("hint:");
+        world.run(&["install", "claude"]).code(2).stderr("settings.json").stderr("hint:");
         assert_eq!(read(&file), settings);
     }
 }

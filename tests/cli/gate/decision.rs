@@ -31,7 +31,7 @@ fn a_block_says_why_what_to_run_and_how_to_bypass() {
     -- stdout
     -- stderr
     local-ci: push blocked: the last check (at [SHA], 2d ago) failed
-      hint: run `local-ci check --strict` in [ROOT]/src/app on what you mean to push, mend what it finds, then push in a separate command
+      hint: run `local-ci check --strict` in [ROOT]/src/app on what you mean to push, fix what it finds, then push in a separate command
       bypass: if you have looked and it is harmless, put `SKIP_CI_GATE=1` before `git push`
     ");
 }
@@ -52,7 +52,7 @@ fn only_a_pass_needs_git_and_nothing_needs_the_config() {
     assert!(!world.signal("git").exists());
 
     mark(&app, &sha, "PASS", 0);
-    ask(&world, &app.clone, "git push").code(1).tells("`git rev-parse` failed");
+    ask(&world, &app.clone, "git push").code(1).stderr("`git rev-parse` failed");
 }
 
 #[test]
@@ -81,7 +81,9 @@ fn a_fresh_pass_covers_all_but_other_lines_of_work() {
         block git push origin 'refs/heads/s*:refs/heads/s*'
         block for b in main side; do git push origin $b; done";
     assert_rulings(&world, &app.clone, table);
-    ask(&world, &app.clone, "git push origin side").tells("but side (").tells("does not build on");
+    ask(&world, &app.clone, "git push origin side")
+        .stderr("but side (")
+        .stderr("does not build on");
 
     app.git(&["tag", "-am", "Two", "v2", "side"]);
     app.git(&["switch", "-q", "side"]);
@@ -105,7 +107,7 @@ fn an_old_pass_covers_its_commit_its_ancestors_and_its_tree() {
         block git push origin later
         block git push origin side";
     assert_rulings(&world, &app.clone, table);
-    ask(&world, &app.clone, "git push origin later").tells("covers for only 4h");
+    ask(&world, &app.clone, "git push origin later").stderr("covers for only 4h");
 }
 
 #[test]
@@ -166,6 +168,6 @@ fn each_worktree_goes_by_its_own_result() {
     ask(&world, &tree, "git push").ok().silent();
 
     write(&app.clone.join(".git/worktrees/app/local-ci-status"), "garbage");
-    ask(&world, &tree, "git push").code(2).tells("is garbled").tells("work dir é/app' on");
+    ask(&world, &tree, "git push").code(2).stderr("is garbled").stderr("work dir é/app' on");
     ask(&world, &world.root, "git --git-dir 'work dir é/app/.git' push").code(2);
 }

@@ -92,8 +92,8 @@ fn it_keeps_what_is_in_the_config_and_adding_again_updates() {
             "make ci",
         ])
         .ok()
-        .says("$ make ci");
-    world.run(&["add", "src/app", "--prs"]).ok().says("updated app");
+        .stdout("$ make ci");
+    world.run(&["add", "src/app", "--prs"]).ok().stdout("updated app");
     assert!(world.config_file().is_symlink());
     let mut config = config(&world);
     config.as_object_mut().unwrap().shift_remove("path");
@@ -119,10 +119,13 @@ fn what_cannot_work_is_refused_and_the_config_stays_as_it_was() {
         (&["owner/app", "--name", "a/b"], 2, "no safe folder name"),
         (&["owner/app", "--check", ""], 2, "blank"),
     ] {
-        world.run(&[&["add"], args].concat()).code(code).tells(words);
+        world.run(&[&["add"], args].concat()).code(code).stderr(words);
         assert_eq!(read(&world.config_file()), before);
     }
-    world.run(&["add", "src/local", "--slug", "owner/mirrored"]).ok().tells("no check can be seen");
+    world
+        .run(&["add", "src/local", "--slug", "owner/mirrored"])
+        .ok()
+        .stderr("no check can be seen");
 }
 
 #[test]
@@ -131,7 +134,7 @@ fn an_origin_that_needs_an_ssh_agent_gives_way_to_https() {
     app.git(&["remote", "set-url", "origin", "git@github.com:owner/app.git"]);
     Ran::of(world.command(&["add", "src/app"]).env("SSH_AUTH_SOCK", "/no/agent"))
         .ok()
-        .tells("https is used");
+        .stderr("https is used");
     assert_eq!(config(&world)["repos"], json!([{ "name": "app", "slug": "owner/app" }]));
 }
 
@@ -140,10 +143,10 @@ fn remove_keeps_the_history() {
     let (world, app) = on_github("https://github.com/owner/app.git");
     world.run(&["add", "owner/app", "--check", "true"]).ok();
     world.run(&["poll"]).ok();
-    world.run(&["remove", "ap"]).code(2).tells("did you mean `app`?");
-    world.run(&["remove", "app"]).ok().says("history stays");
+    world.run(&["remove", "ap"]).code(2).stderr("did you mean `app`?");
+    world.run(&["remove", "app"]).ok().stdout("history stays");
     assert_eq!(config(&world)["repos"], json!([]));
-    world.run(&["status", "app"]).says(&app.head()[..7]);
+    world.run(&["status", "app"]).stdout(&app.head()[..7]);
 
     world.run(&["add", "owner/app"]).ok();
     world.run(&["poll"]).ok().silent();

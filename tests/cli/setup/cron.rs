@@ -24,8 +24,12 @@ fn table(world: &World) -> String {
 #[test]
 fn a_first_crontab_gets_one_line_however_often_it_is_installed() {
     let world = world();
-    world.run(&["install", "cron"]).ok().says("now polls every 10m").says("next: `local-ci add");
-    world.run(&["install", "cron"]).ok().says("already polls");
+    world
+        .run(&["install", "cron"])
+        .ok()
+        .stdout("now polls every 10m")
+        .stdout("next: `local-ci add");
+    world.run(&["install", "cron"]).ok().stdout("already polls");
 
     let table = table(&world);
     assert!(table.starts_with("*/10 * * * * ") && table.contains("/local-ci"), "{table}");
@@ -46,8 +50,8 @@ fn other_lines_stay_byte_for_byte_and_ours_keeps_its_place() {
     assert!(installed.starts_with(&[above, b"0 */2 * * * "].concat()));
     assert!(installed.ends_with(below));
 
-    world.run(&["uninstall", "cron"]).ok().says("removed");
-    world.run(&["uninstall", "cron"]).ok().says("has no line");
+    world.run(&["uninstall", "cron"]).ok().stdout("removed");
+    world.run(&["uninstall", "cron"]).ok().stdout("has no line");
     assert_eq!(fs::read(&file).unwrap(), [above, below].concat());
 }
 
@@ -55,8 +59,8 @@ fn other_lines_stay_byte_for_byte_and_ours_keeps_its_place() {
 fn a_line_of_the_users_own_stays_even_with_no_line_break() {
     let world = world();
     write(&world.home().join("table"), "@hourly local-ci poll");
-    world.run(&["install", "cron"]).ok().says("a line of your own");
-    world.run(&["uninstall", "cron"]).ok().says("a line of your own");
+    world.run(&["install", "cron"]).ok().stdout("a line of your own");
+    world.run(&["uninstall", "cron"]).ok().stdout("a line of your own");
     assert_eq!(table(&world), "@hourly local-ci poll\n");
 }
 
@@ -65,7 +69,7 @@ fn a_table_that_cannot_be_read_is_never_written() {
     let world = World::new();
     world.tool("crontab", r#"[ "$1" = -l ] || touch "$HOME/table"; echo denied >&2; exit 1"#);
     for command in ["install", "uninstall"] {
-        world.run(&[command, "cron"]).code(1).tells("denied").tells("nothing was changed");
+        world.run(&[command, "cron"]).code(1).stderr("denied").stderr("nothing was changed");
     }
     assert!(!world.home().join("table").exists());
 }
@@ -74,7 +78,7 @@ fn a_table_that_cannot_be_read_is_never_written() {
 fn an_interval_that_cron_cannot_keep_is_refused_with_the_nearest() {
     let world = world();
     for (every, nearest) in [("7m", "`6m`"), ("30s", "`1m`"), ("0", "`1m`"), ("100m", "`2h`")] {
-        world.run(&["install", "cron", "--every", every]).code(2).tells(nearest);
+        world.run(&["install", "cron", "--every", every]).code(2).stderr(nearest);
     }
     assert!(!world.home().join("table").exists());
 }
@@ -94,11 +98,11 @@ fn the_line_polls_with_the_users_config_whatever_its_paths_hold() {
         .current_dir(&odd)
         .env("LOCAL_CI_CONFIG", "ci.json")
         .env("XDG_STATE_HOME", odd.join("state"));
-    Ran::of(install.args(["install", "cron"])).ok().says("next: `local-ci doctor`");
+    Ran::of(install.args(["install", "cron"])).ok().stdout("next: `local-ci doctor`");
 
     let table = table(&world);
     let command = table.strip_prefix("*/10 * * * * ").unwrap();
     assert!(!command.replace(r"\%", "").contains('%') && !command.contains(r"\\"), "{command}");
-    Ran::of(world.program("sh").args(["-c", &command.replace(r"\%", "%")])).ok().says("success");
+    Ran::of(world.program("sh").args(["-c", &command.replace(r"\%", "%")])).ok().stdout("success");
     assert!(odd.join("state/local-ci/app/results.tsv").exists());
 }

@@ -20,12 +20,12 @@ fn healthy(settings: Value) -> (World, Repo) {
     (world, app)
 }
 
-/// The subjects at fault. Each must come with its mend.
+/// The subjects at fault. Each must come with its fix.
 fn faults(ran: &Ran) -> Vec<String> {
     let findings = ran.json();
     let faults = findings.as_array().unwrap().iter().filter(|finding| finding["level"] == "fault");
     faults
-        .inspect(|fault| assert!(fault["mend"].is_string(), "{fault}"))
+        .inspect(|fault| assert!(fault["fix"].is_string(), "{fault}"))
         .map(|fault| fault["subject"].as_str().unwrap().to_owned())
         .collect()
 }
@@ -37,13 +37,15 @@ fn a_sound_machine_passes_and_nothing_is_posted() {
         .run(&["doctor"])
         .ok()
         .omits("FAULT")
-        .says("ok     app: GitHub: signed in, with write access to owner/app");
-    ran.says("ok     app: origin: has main").says("ok     under cron").says("ok     last poll");
+        .stdout("ok     app: GitHub: signed in, with write access to owner/app");
+    ran.stdout("ok     app: origin: has main")
+        .stdout("ok     under cron")
+        .stdout("ok     last poll");
     assert!(!world.gh.calls().concat().contains("POST"));
 }
 
 #[test]
-fn each_fault_is_found_and_comes_with_its_mend() {
+fn each_fault_is_found_and_comes_with_its_fix() {
     let (world, app) = healthy(json!({ "check": "true" }));
     let workdir = app.worktree();
     write(&workdir.join("README"), "edited");
@@ -61,7 +63,7 @@ fn each_fault_is_found_and_comes_with_its_mend() {
     let stamp = std::fs::File::open(world.state().join(".last-poll")).unwrap();
     stamp.set_modified(SystemTime::now() - Duration::from_hours(48)).unwrap();
 
-    let ran = world.run(&["doctor", "--json"]).code(1).says("apt install nicate");
+    let ran = world.run(&["doctor", "--json"]).code(1).stdout("apt install nicate");
     assert_eq!(
         faults(&ran),
         [
@@ -85,17 +87,17 @@ fn sign_in_and_write_access_are_told_apart() {
             r#"{"private":true,"permissions":{"push":false}}"#,
             "no write access to owner/app",
         ),
-        ("repo.json", r#"{"private":true,"archived":true}"#, "mend: gh repo unarchive owner/app"),
+        ("repo.json", r#"{"private":true,"archived":true}"#, "fix: gh repo unarchive owner/app"),
         ("fail", "404 repos/", "cannot see owner/app"),
         (
             "fail",
             "signed-out repos/",
-            "mend: gh auth login --hostname github.com --insecure-storage",
+            "fix: gh auth login --hostname github.com --insecure-storage",
         ),
         ("fail", "offline repos/", "no answer from GitHub"),
     ] {
         world.gh.set(file, content);
-        world.run(&["doctor"]).code(1).says(words);
+        world.run(&["doctor"]).code(1).stdout(words);
     }
 }
 
@@ -127,17 +129,17 @@ fn a_missing_or_bad_config_and_a_missing_timer_are_faults() {
     world
         .run(&["doctor"])
         .code(1)
-        .says("FAULT  config: there is no config")
-        .says("mend: local-ci install cron");
+        .stdout("FAULT  config: there is no config")
+        .stdout("fix: local-ci install cron");
     write(&world.home().join(".config/systemd/user/timers.target.wants/local-ci.timer"), "");
-    world.run(&["doctor"]).says("ok     timer");
+    world.run(&["doctor"]).stdout("ok     timer");
     write(&world.config_file(), r#"{"repo": []}"#);
-    world.run(&["doctor"]).code(1).says("mend: did you mean `repos`?");
+    world.run(&["doctor"]).code(1).stdout("fix: did you mean `repos`?");
 }
 
 #[test]
 fn the_line_that_install_added_counts_before_a_broken_one_of_the_users() {
     let (world, _app) = healthy(json!({ "check": "true" }));
     world.tool("crontab", &format!("echo '* * * * * local-ci poll'; echo '* * * * * {BINARY} poll # added by local-ci install cron'"));
-    world.run(&["doctor"]).ok().says("ok     timer");
+    world.run(&["doctor"]).ok().stdout("ok     timer");
 }

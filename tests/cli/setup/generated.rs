@@ -27,7 +27,7 @@ fn every_command_has_an_example_in_its_help_and_a_man_page() {
     assert!(commands.len() > 20);
     for command in commands {
         let words: Vec<&str> = command.split(' ').chain(["--help"]).collect();
-        world.run(&words).ok().says("Example").says(&format!("local-ci {command}"));
+        world.run(&words).ok().stdout("Example").stdout(&format!("local-ci {command}"));
         assert!(
             read(&world.signal(&format!("local-ci-{}.1", command.replace(' ', "-"))))
                 .contains(".SH NAME")
@@ -42,6 +42,6 @@ fn bash_completes_a_flag() {
     crate::support::write(&world.signal("completions"), &script);
     let complete = r#". "$SIGNALS/completions"; COMP_WORDS=(local-ci poll --li) COMP_CWORD=2
         $(complete -p local-ci | sed 's/.*-F \([^ ]*\).*/\1/') local-ci --li poll; echo "${COMPREPLY[@]}""#;
-    Ran::of(world.program("bash").args(["-c", complete])).ok().says("--limit");
-    world.run(&["completions", "zsh"]).ok().says("#compdef local-ci");
+    Ran::of(world.program("bash").args(["-c", complete])).ok().stdout("--limit");
+    world.run(&["completions", "zsh"]).ok().stdout("#compdef local-ci");
 }

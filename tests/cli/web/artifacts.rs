@@ -25,7 +25,7 @@ fn leave_artifacts() -> String {
 #[test]
 fn each_action_leads_where_it_says_and_marked_ones_come_first() {
     let (world, _app) = World::with_app(json!({ "check": leave_artifacts() }));
-    world.run(&["poll"]).ok().says("success");
+    world.run(&["poll"]).ok().stdout("success");
 
     let report = Report::written(&world);
     let page = report.run(1);

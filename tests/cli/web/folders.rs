@@ -13,7 +13,7 @@ fn files_of_others_are_never_written_over() {
     world.run(&["poll"]).ok();
     for (out, theirs) in [("a", "a/index.html"), ("b", "b/app/index.html")] {
         write(&world.root.join(theirs), "mine");
-        world.run(&["web", "--out", out]).code(2).tells("local-ci did not make it");
+        world.run(&["web", "--out", out]).code(2).stderr("local-ci did not make it");
         assert_eq!(read(&world.root.join(theirs)), "mine");
     }
 
@@ -28,15 +28,15 @@ fn files_of_others_are_never_written_over() {
 #[test]
 fn the_private_report_is_private_and_never_lands_on_the_site() {
     let (world, _app) = World::with_app(json!({ "check": "true" }));
-    world.run(&["web", "--publish"]).code(2).tells("has no `site`");
+    world.run(&["web", "--publish"]).code(2).stderr("has no `site`");
     let site = Report::published(&world);
     let inside = site.0.join("mine");
-    world.run(&["web", "--out", inside.to_str().unwrap()]).code(2).tells("is private");
+    world.run(&["web", "--out", inside.to_str().unwrap()]).code(2).stderr("is private");
 
     let own = Report::written(&world);
     assert_eq!(own.0.metadata().unwrap().permissions().mode() & 0o777, 0o700);
     world.set("site", json!({ "dir": own.0, "url": "https://ci.example.invalid" }));
-    world.run(&["web", "--publish"]).code(2).tells("holds a private report");
+    world.run(&["web", "--publish"]).code(2).stderr("holds a private report");
 }
 
 #[test]

@@ -102,9 +102,9 @@ fn a_branch_shows_the_verdict_that_its_head_got_on_another() {
 
 #[test]
 fn a_step_is_flaky_only_if_one_commit_both_passed_and_failed_it() {
-    let (world, app) = World::with_app(json!({ "check": "test -e $SIGNALS/mended" }));
+    let (world, app) = World::with_app(json!({ "check": "test -e $SIGNALS/fixed" }));
     world.run(&["poll"]).ok();
-    world.give_signal("mended");
+    world.give_signal("fixed");
     let first = app.head();
     app.land(&[("fix", "")]);
     world.run(&["poll"]).ok();
@@ -117,7 +117,7 @@ fn a_step_is_flaky_only_if_one_commit_both_passed_and_failed_it() {
 }
 
 #[test]
-fn the_shell_pollers_verdicts_are_listed() {
+fn a_folderless_verdicts_are_listed() {
     let (world, app) = World::with_app(json!({ "check": "true" }));
     let sha = app.head();
     let row = format!("2026-01-02T10:25:17Z\t{sha}\tfailure\t41\tmain\t/old/{sha}.log\n");

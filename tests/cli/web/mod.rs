@@ -24,7 +24,7 @@ impl Report {
     /// Runs `local-ci web`.
     fn written(world: &World) -> Self {
         let root = world.state().join(".web");
-        world.run(&["web"]).ok().says(root.join("index.html").to_str().unwrap());
+        world.run(&["web"]).ok().stdout(root.join("index.html").to_str().unwrap());
         Self(root)
     }
 

@@ -105,7 +105,7 @@ fn a_failure_to_publish_changes_no_verdict() {
     let (world, app) = World::with_app(json!({ "check": "true" }));
     write(&Report::published(&world).0, "a file, not a folder");
 
-    world.run(&["poll"]).ok().tells("could not publish the site");
+    world.run(&["poll"]).ok().stderr("could not publish the site");
 
     assert_eq!(world.gh.states(&app.head()), ["pending", "success"]);
 }
@@ -122,7 +122,7 @@ fn prune_prunes_both_reports() {
     let own = Report::written(&world);
     world.set("keep", json!({ "size": 1 }));
 
-    world.run(&["prune"]).ok().says("1 run");
+    world.run(&["prune"]).ok().stdout("1 run");
 
     for report in [site, own] {
         report.nowhere_says("yesterday");

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::package::{self, Package};
 use crate::error::Problem;
 use crate::model::{Command, Reading};
-use crate::plan::detect::site::{Site, text_of, yaml_scalar};
+use crate::plan::detect::scanned_dir::{ScannedDir, text_of, yaml_scalar};
 use crate::plan::detect::tool;
 
 const MODULES: &str = "node_modules";
@@ -32,7 +32,7 @@ enum Manager {
 }
 
 pub struct Installation<'a> {
-    site: &'a Site<'a>,
+    scanned: &'a ScannedDir<'a>,
     /// Where the install runs: the workspace's root, or the package's own folder.
     root: &'a Path,
     manager: Manager,
@@ -42,25 +42,25 @@ pub struct Installation<'a> {
 }
 
 impl<'a> Installation<'a> {
-    pub fn of(site: &'a Site<'a>, package: &Package) -> Result<Self, Problem> {
-        let root = workspace_root(site).unwrap_or(site.path);
-        let workspace = (root != site.path).then(|| Package::load(root)).transpose()?;
+    pub fn of(scanned: &'a ScannedDir<'a>, package: &Package) -> Result<Self, Problem> {
+        let root = workspace_root(scanned).unwrap_or(scanned.path);
+        let workspace = (root != scanned.path).then(|| Package::load(root)).transpose()?;
         let declared = workspace.as_ref().unwrap_or(package).manager();
-        let locks = || LOCKFILES.into_iter().filter(|(name, _)| site.has_in(root, name));
+        let locks = || LOCKFILES.into_iter().filter(|(name, _)| scanned.has_in(root, name));
         let manager = (declared.and_then(|(name, _)| Manager::named(name)))
             .or_else(|| locks().next().map(|(_, manager)| manager))
-            .unwrap_or(if site.has_in(root, PNPM_WORKSPACE) {
+            .unwrap_or(if scanned.has_in(root, PNPM_WORKSPACE) {
                 Manager::Pnpm
             } else {
                 Manager::Npm
             });
         let is_berry = manager == Manager::Yarn
             && declared.map_or_else(
-                || site.has_in(root, ".yarnrc.yml"),
+                || scanned.has_in(root, ".yarnrc.yml"),
                 |(_, version)| !version.starts_with("1."),
             );
         let lockfile = locks().find(|(_, owner)| *owner == manager).map(|(name, _)| name);
-        Ok(Self { site, root, manager, is_berry, lockfile })
+        Ok(Self { scanned, root, manager, is_berry, lockfile })
     }
 
     /// It never writes a lockfile, and `NODE_ENV=production` does not cost it the dev tools.
@@ -78,7 +78,7 @@ impl<'a> Installation<'a> {
         };
         let install = self.manager.command(self.root).args(line.split(' '));
         let is_unlocked_npm = self.manager == Manager::Npm && self.lockfile.is_none();
-        if is_unlocked_npm && self.site.options.for_verdict && self.root.join(MODULES).exists() {
+        if is_unlocked_npm && self.scanned.options.for_verdict && self.root.join(MODULES).exists() {
             // It would keep the packages that only an earlier commit asked for.
             let script = format!("rm -rf {MODULES} && exec {}", install.line());
             let missing = tool::missing("npm", &install.install);
@@ -89,7 +89,7 @@ impl<'a> Installation<'a> {
     }
 
     pub fn script(&self, name: &str) -> Command {
-        self.manager.command(self.site.path).args(["run", name])
+        self.manager.command(self.scanned.path).args(["run", name])
     }
 
     /// Not through `npx`, which asks the registry for a missing program and then exits 1.
@@ -99,19 +99,19 @@ impl<'a> Installation<'a> {
         }
         let add = if self.manager == Manager::Npm { "install" } else { "add" };
         let install = format!("`{} {add} -D eslint`", self.manager.name());
-        self.with_programs(tool::command("eslint", self.site.path, &install))
+        self.with_programs(tool::command("eslint", self.scanned.path, &install))
     }
 
     /// Lets `command` find the installed programs, as a script would.
     pub fn with_programs(&self, command: Command) -> Command {
         command.searching(
             "PATH",
-            &[self.site.path, self.root].map(|dir| dir.join("node_modules/.bin")),
+            &[self.scanned.path, self.root].map(|dir| dir.join("node_modules/.bin")),
         )
     }
 
     pub fn is_current(&self, package: &Package) -> bool {
-        if self.site.options.for_verdict || self.site.options.fresh_deps {
+        if self.scanned.options.for_verdict || self.scanned.options.fresh_deps {
             return false;
         }
         let modules = self.root.join(MODULES);
@@ -120,10 +120,10 @@ impl<'a> Installation<'a> {
                 package.has_key("workspaces") || self.root.join(PNPM_WORKSPACE).exists();
             return package.dependencies().next().is_none()
                 && !has_members
-                && self.root == self.site.path;
+                && self.root == self.scanned.path;
         }
         let is_there = |name: &String| {
-            modules.join(name).exists() || self.site.path.join(MODULES).join(name).exists()
+            modules.join(name).exists() || self.scanned.path.join(MODULES).join(name).exists()
         };
         package.dependencies().all(is_there) && self.matches_lockfile(&modules)
     }
@@ -141,7 +141,7 @@ impl<'a> Installation<'a> {
             _ => {
                 let written = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
                 let installed = written(&modules.join(".yarn-integrity")).or(written(modules));
-                let mut sources = lock.into_iter().chain([self.site.path.join(package::FILE)]);
+                let mut sources = lock.into_iter().chain([self.scanned.path.join(package::FILE)]);
                 sources.all(|source| written(&source) <= installed)
             }
         }
@@ -172,13 +172,14 @@ impl Manager {
 }
 
 /// The workspace above the folder that lists it as a member.
-fn workspace_root<'a>(site: &Site<'a>) -> Option<&'a Path> {
-    site.upwards().skip(1).find(|dir| {
-        let yaml = site.text_in(dir, PNPM_WORKSPACE);
+fn workspace_root<'a>(scanned: &ScannedDir<'a>) -> Option<&'a Path> {
+    scanned.upwards().skip(1).find(|dir| {
+        let yaml = scanned.text_in(dir, PNPM_WORKSPACE);
         let listed = yaml.lines().filter_map(|line| line.trim_start().strip_prefix("- "));
-        site.is_member(dir, listed.map(yaml_scalar))
-            || site.has_in(dir, package::FILE)
-                && Package::load(dir).is_ok_and(|package| site.is_member(dir, package.workspaces()))
+        scanned.is_member(dir, listed.map(yaml_scalar))
+            || scanned.has_in(dir, package::FILE)
+                && Package::load(dir)
+                    .is_ok_and(|package| scanned.is_member(dir, package.workspaces()))
     })
 }
 

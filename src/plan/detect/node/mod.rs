@@ -5,14 +5,14 @@ mod package;
 
 use self::manager::Installation;
 use self::package::Package;
-use super::site::Site;
+use super::scanned_dir::ScannedDir;
 use super::{Driver, tool};
 use crate::error::Problem;
 use crate::model::{Command, Kind, Reading};
-use crate::plan::draft::Row;
+use crate::plan::builder::Section;
 
 pub const DRIVER: Driver =
-    Driver { name: "JS", recognises: |site, _| site.has(package::FILE), plan };
+    Driver { name: "JS", recognises: |scanned, _| scanned.has(package::FILE), plan };
 
 const ESLINT: &[&str] = &[
     "eslint.config.js",
@@ -23,55 +23,55 @@ const ESLINT: &[&str] = &[
     "eslint.config.cts",
 ];
 
-fn plan(site: &Site<'_>, row: &mut Row<'_>) -> Result<(), Problem> {
-    let package = Package::load(site.path)?;
-    let installation = Installation::of(site, &package)?;
+fn plan(scanned: &ScannedDir<'_>, section: &mut Section<'_>) -> Result<(), Problem> {
+    let package = Package::load(scanned.path)?;
+    let installation = Installation::of(scanned, &package)?;
     let [lint, build, test] = ["lint", "build", "test"].map(|name| package.script(name));
     let is_placeholder = test.is_some_and(|test| test.contains("no test specified"));
     let test = test.filter(|_| !is_placeholder);
-    let has_eslint = has_eslint_config(site, &package);
+    let has_eslint = has_eslint_config(scanned, &package);
     let has_checks = has_eslint || lint.or(build).or(test).is_some();
 
     if has_checks && !installation.is_current(&package) {
-        row.install("install", installation.install());
+        section.install("install", installation.install());
     }
     let report_only = lint.and_then(without_fixing);
-    if site.options.may_fix() && report_only.is_some() {
-        row.run("lint --fix", Kind::Fix, installation.script("lint").read_as(Reading::AnyExit));
-    } else if site.options.may_fix() && has_eslint {
+    if scanned.options.may_fix() && report_only.is_some() {
+        section.run("lint --fix", Kind::Fix, installation.script("lint").read_as(Reading::AnyExit));
+    } else if scanned.options.may_fix() && has_eslint {
         let fix = installation.eslint().args(["--fix", "."]);
-        row.run("eslint --fix", Kind::Fix, fix.read_as(Reading::AnyExit));
+        section.run("eslint --fix", Kind::Fix, fix.read_as(Reading::AnyExit));
     }
     if let Some(script) = report_only {
-        let shell = installation.with_programs(Command::new(["sh", "-c", &script], site.path));
-        row.run("lint", Kind::Lint, as_script("lint", shell));
+        let shell = installation.with_programs(Command::new(["sh", "-c", &script], scanned.path));
+        section.run("lint", Kind::Lint, as_script("lint", shell));
     } else if lint.is_some() {
-        row.run("lint", Kind::Lint, as_script("lint", installation.script("lint")));
+        section.run("lint", Kind::Lint, as_script("lint", installation.script("lint")));
     } else if has_eslint {
-        row.run(
+        section.run(
             "eslint",
             Kind::Lint,
-            installation.eslint().args(site.pin("--config", ESLINT)).args(["."]),
+            installation.eslint().args(scanned.pin("--config", ESLINT)).args(["."]),
         );
     }
     for (name, kind, script) in [("build", Kind::Build, build), ("test", Kind::Test, test)] {
         if script.is_some() {
-            row.run(name, kind, as_script(name, installation.script(name)));
+            section.run(name, kind, as_script(name, installation.script(name)));
         }
     }
     if is_placeholder {
-        row.skip("test", "the script is npm's placeholder");
+        section.skip("test", "the script is npm's placeholder");
     } else if !has_checks {
-        row.skip("checks", "no lint, build or test script, and no eslint config");
+        section.skip("checks", "no lint, build or test script, and no eslint config");
     }
     Ok(())
 }
 
-fn has_eslint_config(site: &Site<'_>, package: &Package) -> bool {
+fn has_eslint_config(scanned: &ScannedDir<'_>, package: &Package) -> bool {
     let old = ["", ".js", ".cjs", ".json", ".yaml", ".yml"].map(|end| format!(".eslintrc{end}"));
     package.has_key("eslintConfig")
-        || site.first_of(ESLINT).is_some()
-        || old.iter().any(|name| site.has(name))
+        || scanned.first_of(ESLINT).is_some()
+        || old.iter().any(|name| scanned.has(name))
 }
 
 /// The script as one that only reports, if it edits. It would pass code that is at fault as it is.

@@ -11,7 +11,7 @@ use ratatui::layout::Size;
 use ratatui::text::Line;
 
 use self::search::{MATCH, Pattern, Progress, Scan};
-use self::source::Source;
+use self::source::LogFile;
 use super::keys::Motion;
 use super::look;
 
@@ -21,7 +21,7 @@ const SEARCH_TURN: Duration = Duration::from_millis(30);
 pub struct Pager {
     path: PathBuf,
     /// `None` while there is no such file.
-    source: Option<Source>,
+    source: Option<LogFile>,
     size: Size,
     /// `None` keeps the end in view as the log grows.
     top: Option<Place>,
@@ -55,7 +55,7 @@ impl Pager {
 
     /// `None` if there is no such file.
     pub fn length(&self) -> Option<u64> {
-        self.source.as_ref().map(Source::length)
+        self.source.as_ref().map(LogFile::length)
     }
 
     pub fn is_searching(&self) -> bool {
@@ -66,7 +66,7 @@ impl Pager {
     pub fn refresh(&mut self) -> Result<()> {
         match &mut self.source {
             Some(source) => source.refresh()?,
-            None => self.source = Source::open(&self.path)?,
+            None => self.source = LogFile::open(&self.path)?,
         }
         let began = Instant::now();
         while began.elapsed() < SEARCH_TURN

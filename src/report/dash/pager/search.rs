@@ -6,7 +6,7 @@ use anyhow::Result;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 
-use super::source::Source;
+use super::source::LogFile;
 use crate::report::ansi::{self, Sanitiser};
 
 const SLICE: u64 = 256 << 10;
@@ -46,7 +46,7 @@ impl Pattern {
     }
 
     /// Whether a match starts in `range`, which holds whole lines.
-    fn is_in(&self, source: &Source, range: Range<u64>) -> Result<bool> {
+    fn is_in(&self, source: &LogFile, range: Range<u64>) -> Result<bool> {
         let mut bytes = source.read(range.clone())?;
         if !bytes.ends_with(b"\n") {
             bytes.extend(source.read(range.end..range.end + self.0.len() as u64 - 1)?);
@@ -90,11 +90,11 @@ impl Scan {
         Self { at, is_forward, scanned: 0 }
     }
 
-    pub fn percent(&self, source: &Source) -> u64 {
+    pub fn percent(&self, source: &LogFile) -> u64 {
         (100 * self.scanned / source.length().max(1)).min(100)
     }
 
-    pub fn advance(&mut self, source: &Source, pattern: &Pattern) -> Result<Progress> {
+    pub fn advance(&mut self, source: &LogFile, pattern: &Pattern) -> Result<Progress> {
         let slice = self.next_slice(source)?;
         self.scanned += slice.end - slice.start;
         let mut found = None;
@@ -113,7 +113,7 @@ impl Scan {
         })
     }
 
-    fn next_slice(&mut self, source: &Source) -> Result<Range<u64>> {
+    fn next_slice(&mut self, source: &LogFile) -> Result<Range<u64>> {
         let length = source.length();
         if self.is_forward {
             let start = if self.at < length { self.at } else { 0 };

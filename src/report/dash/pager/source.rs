@@ -15,12 +15,12 @@ use crate::sys::files;
 
 const STRIDE: u64 = 4 << 10;
 
-pub struct Source {
+pub struct LogFile {
     file: File,
     length: u64,
 }
 
-impl Source {
+impl LogFile {
     pub fn open(path: &Path) -> Result<Option<Self>> {
         let Some(file) = files::if_present(File::open(path))? else { return Ok(None) };
         Ok(Some(Self { length: file.metadata()?.len(), file }))
@@ -83,7 +83,7 @@ mod tests {
             let lines: Vec<String> = lengths.iter().map(|&length| "€".repeat(length)).collect();
             let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&file, lines.join("\n")).unwrap();
-            let source = Source::open(file.path()).unwrap().unwrap();
+            let source = LogFile::open(file.path()).unwrap().unwrap();
 
             let (mut start, mut shown) = (0, String::new());
             while start < source.length() {

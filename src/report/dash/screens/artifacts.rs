@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::log::Log;
-use super::steps::Watched;
+use super::log::LogScreen;
+use super::watched::Watched;
 use super::{Pace, Reply, Screen, Target};
 use crate::model::{Artifact, ArtifactAction};
 use crate::report::artifacts::{Done, act_on};
@@ -18,28 +18,29 @@ use crate::report::dash::look;
 use crate::report::out::{BOLD, CYAN, DIM, PLAIN};
 use crate::text;
 
-pub struct Artifacts {
+pub struct ArtifactsScreen {
     watched: Watched,
     /// Each with the index of its step.
     listed: Vec<(usize, Artifact)>,
     list: List,
 }
 
-impl Artifacts {
+impl ArtifactsScreen {
     /// Lists the whole run's, with the cursor on the first that step `from` marked.
-    pub fn open(watched: Watched, from: usize) -> Reply {
+    /// `None` if the run has none.
+    pub fn open(watched: Watched, from: usize) -> Option<Self> {
         let mut listed = Vec::new();
         for (index, step) in watched.run.steps.iter().enumerate() {
             listed.extend(watched.folder.artifacts(index, step).into_iter().map(|it| (index, it)));
         }
         if listed.is_empty() {
-            return Reply::Say("this run has no artifacts".to_owned());
+            return None;
         }
         listed.sort_by_key(|(_, artifact)| !artifact.marked);
         let mut list = List::default();
         list.selected =
             listed.iter().position(|(index, it)| *index == from && it.marked).unwrap_or(0);
-        Reply::Open(Box::new(Self { watched, listed, list }))
+        Some(Self { watched, listed, list })
     }
 
     /// Text is viewed here, which works over SSH too. Opening shows text whatever its action.
@@ -48,7 +49,7 @@ impl Artifacts {
         let file = self.watched.folder.artifact_path(*index, artifact);
         let file = file.with_context(|| format!("`{}` is no longer there", artifact.name))?;
         if (key == Key::Open || artifact.action == ArtifactAction::View) && is_text(&file)? {
-            let log = Log::of_artifact(self.watched.target(), artifact.name.clone(), file);
+            let log = LogScreen::of_artifact(self.watched.target(), artifact.name.clone(), file);
             return Ok(Reply::Open(Box::new(log)));
         }
         Ok(Reply::Say(match act_on(&file, artifact.action)? {
@@ -59,7 +60,7 @@ impl Artifacts {
     }
 }
 
-impl Screen for Artifacts {
+impl Screen for ArtifactsScreen {
     fn name(&self) -> String {
         "artifacts".to_owned()
     }

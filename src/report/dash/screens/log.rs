@@ -9,8 +9,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Text};
 use ratatui::widgets::{Paragraph, Wrap};
 
-use super::artifacts::Artifacts;
-use super::steps::Watched;
+use super::watched::Watched;
 use super::{Pace, Reply, Screen, Target};
 use crate::model::{Outcome, StepRecord};
 use crate::report::dash::keys::Key;
@@ -18,7 +17,7 @@ use crate::report::dash::look;
 use crate::report::dash::pager::{Pager, Place};
 use crate::report::out::{BOLD, DIM};
 
-pub struct Log {
+pub struct LogScreen {
     of: Owner,
     pager: Pager,
     /// The words of a search as they are typed, and where the pager was before it.
@@ -32,7 +31,7 @@ enum Owner {
     Artifact(Target, String),
 }
 
-impl Log {
+impl LogScreen {
     pub fn of_step(watched: Watched, index: usize) -> Self {
         let pager = Pager::at_end(watched.folder.step_log(index));
         Self { of: Owner::Step(watched, index), pager, typing: None }
@@ -78,7 +77,7 @@ impl Log {
     }
 }
 
-impl Screen for Log {
+impl Screen for LogScreen {
     fn name(&self) -> String {
         match &self.of {
             Owner::Step(..) => "log".to_owned(),
@@ -114,7 +113,7 @@ impl Screen for Log {
             (Key::NextMatch, _) => self.pager.search_on(true)?,
             (Key::PreviousMatch, _) => self.pager.search_on(false)?,
             (Key::Artifacts | Key::Act, Owner::Step(watched, index)) => {
-                return Ok(Artifacts::open(watched.clone(), *index));
+                return Ok(Reply::OpenArtifacts(Box::new(watched.clone()), *index));
             }
             _ => {}
         }

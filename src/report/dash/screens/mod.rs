@@ -5,16 +5,19 @@ mod log;
 mod repos;
 mod runs;
 mod steps;
+mod watched;
 
 use anyhow::Result;
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 
+use self::watched::Watched;
 use super::keys::Key;
 use crate::store::RepoStore;
 use crate::store::overview::Brief;
 
+pub use artifacts::ArtifactsScreen;
 pub use repos::Repos;
 pub use runs::Runs;
 pub use steps::Steps;
@@ -51,6 +54,8 @@ pub trait Screen {
 pub enum Reply {
     Stay,
     Open(Box<dyn Screen>),
+    /// A run's artifacts, starting at those of one step.
+    OpenArtifacts(Box<Watched>, usize),
     Say(String),
 }
 

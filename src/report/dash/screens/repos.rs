@@ -94,8 +94,8 @@ fn briefs(repo: &RepoOverview) -> impl Iterator<Item = &Brief> {
 }
 
 fn row(repo: &RepoOverview) -> [Line<'static>; 5] {
-    let mark = |Brief { standing, .. }: &Brief| {
-        look::span(out::style_of_standing(*standing), out::symbol(*standing))
+    let mark = |Brief { status, .. }: &Brief| {
+        look::span(out::style_of_status(*status), out::symbol(*status))
     };
     let latest = briefs(repo).last();
     let mut words = Vec::new();
@@ -110,7 +110,7 @@ fn row(repo: &RepoOverview) -> [Line<'static>; 5] {
         words.push((PLAIN, subject.title.clone()));
     }
     [
-        look::line([latest.map_or((DIM, "no runs".into()), |run| look::standing(run.standing))]),
+        look::line([latest.map_or((DIM, "no runs".into()), |run| look::status(run.status))]),
         look::span(BOLD, &repo.name).into(),
         briefs(repo).map(mark).collect(),
         look::line(latest.map(|run| (DIM, text::ago(run.time)))),

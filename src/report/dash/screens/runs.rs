@@ -7,10 +7,10 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
 
-use super::log::Log;
+use super::log::LogScreen;
 use super::{Pace, Reply, Screen, Steps, Target};
 use crate::error;
-use crate::model::{RunId, Standing};
+use crate::model::{RunId, RunStatus};
 use crate::report::dash::keys::{Key, Motion};
 use crate::report::dash::list::List;
 use crate::report::dash::look;
@@ -80,7 +80,7 @@ impl Runs {
         }
         let named = brief.log.clone().filter(|log| log.is_absolute() && log.is_file());
         let log = named.unwrap_or_else(|| records.commit_log(&brief.subject.sha));
-        Ok(Box::new(Log::of_verdict(Target { records, brief }, log)))
+        Ok(Box::new(LogScreen::of_verdict(Target { records, brief }, log)))
     }
 }
 
@@ -104,7 +104,7 @@ impl Screen for Runs {
         let in_view = self.list.view(self.count(), look::below_rule(upper));
         let upper = look::section(frame, upper, &title, &self.list.place(self.count()));
         let briefs: Vec<_> = in_view.map(|place| self.brief(place)).collect();
-        self.shows_running = briefs.iter().flatten().any(|run| run.standing == Standing::Running);
+        self.shows_running = briefs.iter().flatten().any(|run| run.status == RunStatus::Running);
         self.list.draw(frame, upper, &briefs.iter().map(row).collect::<Vec<_>>());
         let summary = self.brief(self.list.selected).map(|brief| (PLAIN, brief.summary));
         look::draw_line(frame, lower, &look::line(summary));
@@ -136,8 +136,8 @@ impl Screen for Runs {
 
 fn row(brief: &Result<Brief>) -> [Line<'static>; 6] {
     let cells = match brief {
-        Ok(Brief { subject, standing, time, duration, reused, .. }) => [
-            look::standing(*standing),
+        Ok(Brief { subject, status, time, duration, reused, .. }) => [
+            look::status(*status),
             (PLAIN, subject.short()),
             look::reference(subject),
             (DIM, text::ago(*time)),

@@ -1,24 +1,20 @@
 //! One run: its steps, over the end of the chosen step's log.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 
-use super::artifacts::Artifacts;
-use super::log::Log;
+use super::log::LogScreen;
+use super::watched::Watched;
 use super::{Pace, Reply, Screen, Target};
-use crate::model::{Outcome, Run, RunId, Standing, StepRecord};
+use crate::model::{RunId, StepRecord};
 use crate::report::dash::keys::{Key, Motion};
 use crate::report::dash::list::List;
 use crate::report::dash::look;
-use crate::report::out::{self, DIM, PLAIN};
-use crate::report::table::Cell;
-use crate::store::overview::Brief;
-use crate::store::{RepoStore, RunFolder};
+use crate::report::out::{DIM, PLAIN};
+use crate::store::RepoStore;
 use crate::text;
 
 pub struct Steps {
@@ -26,54 +22,6 @@ pub struct Steps {
     list: List,
     /// Until the user moves it, the cursor goes where the run's news is.
     is_steered: bool,
-}
-
-/// A run's record, which is read again for as long as the run goes on.
-#[derive(Clone)]
-pub struct Watched {
-    records: RepoStore,
-    pub folder: RunFolder,
-    pub run: Run,
-}
-
-impl Watched {
-    fn load(records: RepoStore, id: RunId) -> Result<Self> {
-        let folder = records.run(id);
-        let run = folder.load()?.with_context(|| format!("run {id} has no record"))?;
-        Ok(Self { records, folder, run })
-    }
-
-    pub fn refresh(&mut self) -> Result<()> {
-        if self.run.running {
-            *self = Self::load(self.records.clone(), self.folder.id)?;
-        }
-        Ok(())
-    }
-
-    pub fn target(&self) -> Target {
-        Target { records: self.records.clone(), brief: Brief::of_run(&self.run) }
-    }
-
-    /// A step's grade, label and time, and anything more that its outcome says.
-    pub fn describe(&self, step: &StepRecord) -> [Cell; 4] {
-        let took = |duration: Duration| match duration {
-            _ if !step.started => String::new(),
-            _ if step.outcome.is_none() => text::duration(duration),
-            _ => text::precise_duration(duration),
-        };
-        let (grade, time, words) = if self.run.running && step.outcome.is_none() {
-            let running = (out::style_of_standing(Standing::Running), "RUN".to_owned());
-            let grade = if step.started { running } else { (DIM, "WAIT".to_owned()) };
-            (grade, took(self.run.elapsed().saturating_sub(step.offset)), String::new())
-        } else {
-            let outcome = step.outcome_or_interrupted();
-            let grade = self.run.policy.grade(step.kind, outcome);
-            let words =
-                if *outcome == Outcome::Passed { String::new() } else { outcome.to_string() };
-            ((out::style_of_grade(grade), grade.to_string()), took(step.duration), words)
-        };
-        [(grade.0.bold(), grade.1), (PLAIN, step.label.clone()), (DIM, time), (PLAIN, words)]
-    }
 }
 
 impl Steps {
@@ -89,9 +37,10 @@ impl Steps {
         under_way.or(run.first_trouble()).or_else(last_started).unwrap_or(0)
     }
 
-    fn log(&self) -> Option<Log> {
+    fn log(&self) -> Option<LogScreen> {
         let index = self.list.selected;
-        (index < self.watched.run.steps.len()).then(|| Log::of_step(self.watched.clone(), index))
+        (index < self.watched.run.steps.len())
+            .then(|| LogScreen::of_step(self.watched.clone(), index))
     }
 
     fn summary(&self) -> Line<'static> {
@@ -164,7 +113,10 @@ impl Screen for Steps {
                 return Ok(Reply::Open(Box::new(log)));
             }
             (Key::Artifacts | Key::Act, _) => {
-                return Ok(Artifacts::open(self.watched.clone(), self.list.selected));
+                return Ok(Reply::OpenArtifacts(
+                    Box::new(self.watched.clone()),
+                    self.list.selected,
+                ));
             }
             _ => {}
         }

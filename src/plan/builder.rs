@@ -1,4 +1,4 @@
-//! A plan in the making: rows of steps, their labels and their order.
+//! A plan in the making: sections of steps, their labels and their order.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -7,8 +7,8 @@ use crate::model::{Action, Command, Kind, Outcome, Step};
 use crate::text;
 
 #[derive(Default)]
-pub struct Draft {
-    rows: Vec<Vec<Step>>,
+pub struct PlanBuilder {
+    sections: Vec<Vec<Step>>,
     /// In lower case, since labels name status contexts and folders.
     labels: HashSet<String>,
     repeats: HashMap<String, usize>,
@@ -19,8 +19,8 @@ pub struct Draft {
 }
 
 /// The steps that one source has for one folder. They keep their order.
-pub struct Row<'a> {
-    draft: &'a mut Draft,
+pub struct Section<'a> {
+    builder: &'a mut PlanBuilder,
     prefix: String,
     project: PathBuf,
     /// What every step added from now on needs.
@@ -35,20 +35,20 @@ enum Phase {
     Read,
 }
 
-impl Draft {
-    /// Opens a row whose labels start with `prefix`.
-    pub fn row(&mut self, prefix: String, project: &Path) -> Row<'_> {
-        self.rows.push(Vec::new());
-        Row { draft: self, prefix, project: project.to_owned(), needs: Vec::new() }
+impl PlanBuilder {
+    /// Opens a section whose labels start with `prefix`.
+    pub fn section(&mut self, prefix: String, project: &Path) -> Section<'_> {
+        self.sections.push(Vec::new());
+        Section { builder: self, prefix, project: project.to_owned(), needs: Vec::new() }
     }
 
-    /// Interleaves the rows, so that all that writes comes first and the rest may overlap.
+    /// Interleaves the sections, so that all that writes comes first and the rest may overlap.
     pub fn finish(self) -> Vec<Step> {
         let mut placed = Vec::new();
-        for (number, row) in self.rows.into_iter().enumerate() {
-            // A step that moves forward takes along those before it in its row.
+        for (number, section) in self.sections.into_iter().enumerate() {
+            // A step that moves forward takes along those before it in its section.
             let mut phase = Phase::Read;
-            for (place, step) in row.into_iter().enumerate().rev() {
+            for (place, step) in section.into_iter().enumerate().rev() {
                 phase = phase.min(Phase::of(&step));
                 placed.push(((phase, number, place), step));
             }
@@ -68,34 +68,34 @@ impl Draft {
     }
 }
 
-impl Row<'_> {
+impl Section<'_> {
     pub fn add(&mut self, name: &str, kind: Option<Kind>, action: Action) -> &mut Step {
         if matches!(action, Action::Run(_)) && is_check(kind) {
-            self.draft.checked.insert(self.project.clone());
+            self.builder.checked.insert(self.project.clone());
         }
         self.add_aside(name, kind, action)
     }
 
     /// Adds a step that says nothing about the folder's code, and so leaves it unchecked.
     pub fn add_aside(&mut self, name: &str, kind: Option<Kind>, action: Action) -> &mut Step {
-        let label = self.draft.unique(&text::printable(&format!("{}{name}", self.prefix)));
+        let label = self.builder.unique(&text::printable(&format!("{}{name}", self.prefix)));
         let step = Step::new(label, kind, self.project.clone(), action);
-        let last = self.draft.rows.len() - 1;
-        self.draft.rows[last].push_mut(Step { needs: self.needs.clone(), ..step })
+        let last = self.builder.sections.len() - 1;
+        self.builder.sections[last].push_mut(Step { needs: self.needs.clone(), ..step })
     }
 
     pub fn run(&mut self, name: &str, kind: Kind, command: Command) -> &mut Step {
         self.add(name, Some(kind), Action::Run(command))
     }
 
-    /// Adds a step that the rest of the row needs. The packages of a workspace share theirs.
+    /// Adds a step that the rest of the section needs. The packages of a workspace share theirs.
     pub fn install(&mut self, name: &str, command: Command) {
         let key = (command.dir.clone(), command.argv.first().cloned());
-        let label = match self.draft.installs.get(&key) {
+        let label = match self.builder.installs.get(&key) {
             Some(label) => label.clone(),
             None => self.run(name, Kind::Setup, command).label.clone(),
         };
-        self.draft.installs.insert(key, label.clone());
+        self.builder.installs.insert(key, label.clone());
         self.needs = vec![label];
     }
 
@@ -117,12 +117,12 @@ impl Row<'_> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.draft.rows.last().is_none_or(Vec::is_empty)
+        self.builder.sections.last().is_none_or(Vec::is_empty)
     }
 
-    /// Whether any row so far runs a check on this row's folder.
+    /// Whether any section so far runs a check on this section's folder.
     pub fn folder_is_checked(&self) -> bool {
-        self.draft.checked.contains(&self.project)
+        self.builder.checked.contains(&self.project)
     }
 }
 

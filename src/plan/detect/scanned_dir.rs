@@ -9,10 +9,10 @@ use super::Detector;
 use crate::error::Problem;
 use crate::git::Checkout;
 use crate::plan::Options;
-use crate::plan::draft::is_check;
-use crate::plan::scope::Scanned;
+use crate::plan::builder::is_check;
+use crate::plan::scope::Folder;
 
-pub struct Site<'a> {
+pub struct ScannedDir<'a> {
     pub path: &'a Path,
     pub options: Options,
     pub has_custom_checks: bool,
@@ -20,8 +20,8 @@ pub struct Site<'a> {
     files: OnceCell<Vec<String>>,
 }
 
-impl<'a> Site<'a> {
-    pub fn new(folder: &'a Scanned, detector: &'a Detector<'a>) -> Self {
+impl<'a> ScannedDir<'a> {
+    pub fn new(folder: &'a Folder, detector: &'a Detector<'a>) -> Self {
         let checks = folder.manifest.iter().flat_map(|manifest| &manifest.checks);
         Self {
             path: &folder.path,
@@ -70,7 +70,7 @@ impl<'a> Site<'a> {
             let fault = error.message().trim_end();
             Problem::refused(
                 format!("{name}, line {line}: not valid TOML: {fault}"),
-                "mend that line",
+                "fix that line",
             )
         })
     }

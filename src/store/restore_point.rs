@@ -12,7 +12,7 @@ use crate::model::RunId;
 use crate::sys::files::{self, Durability};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Lease {
+pub struct RestorePoint {
     pub workdir: PathBuf,
     /// Whether local-ci made the workdir, and so may throw it away.
     pub is_owned: bool,
@@ -25,19 +25,19 @@ pub struct Lease {
 }
 
 impl RepoStore {
-    pub fn lease(&self) -> Result<Option<Lease>> {
-        versioned::read(&self.lease_path())
+    pub fn restore_point(&self) -> Result<Option<RestorePoint>> {
+        versioned::read(&self.restore_point_path())
     }
 
-    pub fn save_lease(&self, lease: &Lease) -> Result<()> {
-        versioned::write(&self.lease_path(), lease, Durability::Synced)
+    pub fn save_restore_point(&self, lease: &RestorePoint) -> Result<()> {
+        versioned::write(&self.restore_point_path(), lease, Durability::Synced)
     }
 
-    pub fn end_lease(&self) -> Result<()> {
-        Ok(files::if_present(fs::remove_file(self.lease_path())).map(drop)?)
+    pub fn drop_restore_point(&self) -> Result<()> {
+        Ok(files::if_present(fs::remove_file(self.restore_point_path())).map(drop)?)
     }
 
-    fn lease_path(&self) -> PathBuf {
+    fn restore_point_path(&self) -> PathBuf {
         self.dir.join("workdir.json")
     }
 }
