@@ -15,7 +15,7 @@ test:
 
 test-real:
 	cargo test --locked --test real -- --test-threads 2
-	CRASH_ROUNDS=200 cargo test --locked --test cli crash::
+	RANDOM_ROUNDS=200 cargo test --locked --test cli -- crash:: random_messes
 
 lint:
 	cargo fmt --check

@@ -16,6 +16,8 @@ pub mod github;
 
 pub mod store;
 
+pub mod workspace;
+
 pub mod plan;
 
 pub mod exec;

@@ -31,10 +31,6 @@ pub fn shorten(text: &str, bytes: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}…", &text[..kept]))
 }
 
-pub fn short_sha(sha: &str) -> &str {
-    &sha[..sha.floor_char_boundary(7)]
-}
-
 /// `41s`, `2m 5s`, `1h 3m`, `4d 2h`: the two largest units.
 pub fn duration(duration: Duration) -> String {
     let seconds = duration.as_secs();

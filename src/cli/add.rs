@@ -46,11 +46,11 @@ impl Args {
         let added = Add { source, name, slug, branches, check, prs }.apply(&config, &narrator)?;
         narrator.flush();
         out::say(out::paint(PLAIN, added.headline()));
-        if !added.steps.is_empty() {
-            out::say(summary::of_plan(&added.steps, Policy::Commit).join("\n"));
+        if !added.plan.steps().is_empty() {
+            out::say(summary::of_plan(added.plan.steps(), Policy::Commit).join("\n"));
         }
-        let may_check = |step: &Step| step.command().is_some() && step.kind != Some(Kind::Setup);
-        if !added.steps.iter().any(may_check) {
+        let may_check = |step: &Step| step.command().is_some() && Kind::is_check(step.kind);
+        if !added.plan.steps().iter().any(may_check) {
             let slug = &added.config.repo(&added.name)?.slug;
             let advice = format!(
                 "no check can be seen from here; unless mise has tasks, name one with `local-ci add {slug} --check CMD`"

@@ -61,7 +61,7 @@ impl Args {
             out::tell(format_args!("{} {} has no such artifacts", run.repo, run.subject.short()));
         } else {
             let row = |Listed { step, artifact, file }: &Listed<'_>| {
-                let star = if run.subject.working_dir { "*" } else { "" };
+                let star = run.subject.star();
                 let mut row = if self.paths {
                     Vec::new()
                 } else {
@@ -81,12 +81,12 @@ impl Args {
 
     fn list<'a>(&self, folder: &RunFolder, run: &'a Run) -> Result<Vec<Listed<'a>>> {
         let mut listed = Vec::new();
-        for index in select::steps(run, self.step.as_deref())? {
-            let step = &run.steps[index];
+        for id in select::steps(run, self.step.as_deref())? {
+            let step = &run.steps[id];
             if !self.failed || step.went_wrong() {
-                listed.extend(folder.artifacts(index, step).into_iter().map(|artifact| Listed {
+                listed.extend(folder.artifacts(id, step).into_iter().map(|artifact| Listed {
                     step: &step.label,
-                    file: folder.step_output(index).join(&artifact.path),
+                    file: folder.step_output(id).join(&artifact.path),
                     artifact,
                 }));
             }

@@ -7,7 +7,6 @@ use crate::error::Exit;
 use crate::git::Commit;
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::out::{self, BOLD, PLAIN};
-use crate::text;
 
 /// Name the merge that turned a branch red
 ///
@@ -40,10 +39,9 @@ impl Args {
         let Bisection { head, suspects } =
             engine.bisect(repo, self.branch.as_deref(), self.wait)?;
         narrator.flush();
-        let named =
-            |commit: &Commit| format!("{} ({})", text::short_sha(&commit.sha), commit.title);
+        let named = |commit: &Commit| format!("{} ({})", commit.sha.short(), commit.title);
         match suspects.as_slice() {
-            _ if self.json => out::json(&json!({ "head": head.sha, "suspects": suspects }))?,
+            _ if self.json => out::json(&json!({ "head": head.sha(), "suspects": suspects }))?,
             [] => out::say(out::paint(
                 PLAIN,
                 format_args!("{} is green; there is nothing to bisect", head.name()),

@@ -28,7 +28,7 @@ impl Args {
         let repo = self.repo.as_deref().map(|name| store.named_repo(&config, name)).transpose()?;
         let mut running = select::running(&store, repo.as_ref())?;
         running.retain(|(folder, run)| {
-            self.reference.as_deref().is_none_or(|name| select::is_run_of(name, run))
+            self.reference.as_deref().is_none_or(|name| run.subject.is_named(name))
                 && CancelLine::call(&folder.cancel_line())
         });
         if running.is_empty() {

@@ -6,12 +6,13 @@ use anyhow::Result;
 use super::shared;
 use crate::config::Config;
 use crate::config::values::Span;
+use crate::engine::Checked;
 use crate::engine::ReuseMode;
-use crate::engine::local::{CheckRequest, Checked};
+use crate::engine::check::CheckRequest;
 use crate::error::{self, Exit, Problem};
 use crate::exec::Limits;
 use crate::exec::schedule::Overlap;
-use crate::model::{Grade, Policy, Step, Strictness};
+use crate::model::{Grade, Plan, Policy, Step, Strictness};
 use crate::plan;
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::{out, summary};
@@ -96,14 +97,12 @@ impl Args {
         paths::extend_path(&[], &config.path)?;
         let check = self.to_check()?;
         if self.dry_run {
-            return self.show_plan(&check.plan(None)?, Policy::Advisory(check.strictness));
+            return self.show_plan(&check.plan(true)?, Policy::Advisory(check.strictness));
         }
         let narrator =
             Narrator::new(&config, Detail::Steps { is_verbose: self.verbose }, self.json);
         let engine = shared::engine(&config, &narrator, shared::is_posting_allowed())?;
-        let machine = self.wait.then(|| engine.take_machine(true)).transpose()?;
         let Checked { run, fixes } = engine.check(&check)?;
-        drop(machine);
         narrator.flush();
         if self.json {
             out::json(&summary::run_json(
@@ -144,12 +143,14 @@ impl Args {
                 fail_fast,
             },
             reuse: ReuseMode { everything: self.reuse, recalls: !self.no_reuse && !fresh_deps },
+            waits: self.wait,
         })
     }
 
-    fn show_plan(&self, steps: &[Step], policy: Policy) -> Result<Exit> {
+    fn show_plan(&self, plan: &Plan, policy: Policy) -> Result<Exit> {
+        let steps = plan.steps();
         match steps {
-            _ if self.json => out::json(&summary::plan_json(steps))?,
+            _ if self.json => out::json(&summary::plan_json(plan))?,
             [] => out::say("nothing to run"),
             _ => out::say(summary::of_plan(steps, policy).join("\n")),
         }

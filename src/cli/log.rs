@@ -23,7 +23,7 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         match self.target.latest_run(&shared::load_config()?)? {
             Selected::Run(folder, run) => {
-                if run.subject.working_dir {
+                if run.subject.commit().is_none() {
                     out::tell(out::paint(
                         out::DIM,
                         format_args!(

@@ -7,6 +7,7 @@ use crate::error::Exit;
 use crate::report::out::{self, BOLD, CYAN, DIM, PLAIN};
 use crate::report::table;
 use crate::store::Store;
+use crate::store::caches::Lane;
 
 /// List the configured repos
 #[derive(clap::Args)]
@@ -22,7 +23,8 @@ impl Args {
         let config = shared::load_config()?;
         config.require_file()?;
         let workdir = |repo: &Repo| {
-            let owned = || Store::at(config.state()).repo(repo.name()).owned_clone();
+            let owned =
+                || Store::at(config.state()).repo(repo.name()).workspace(Lane::NamedBranches);
             repo.workdir.clone().unwrap_or_else(owned).display().to_string()
         };
         let branches = |repo: &Repo| {

@@ -28,8 +28,8 @@ pub struct Args {
     /// Run the same steps on the working directory, and post nothing
     #[arg(long, conflicts_with_all = ["repo", "commit", "fresh"])]
     no_clone: bool,
-    /// Start from a new clone, with no caches left by earlier runs
-    #[arg(long, conflicts_with = "repo")]
+    /// Start from an empty workspace, with no caches left by earlier runs
+    #[arg(long)]
     fresh: bool,
     /// If another check is running, go next instead of exiting 75
     #[arg(long)]

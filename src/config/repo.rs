@@ -1,6 +1,5 @@
 //! One entry of `repos`.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,9 +8,9 @@ use globset::{Glob, GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::values::{Env, Span, Text};
+use super::values::{Env, PathGlobs, Span, Text};
 use crate::error::Problem;
-use crate::model::Slug;
+use crate::model::{Slug, Trigger};
 use crate::text;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -22,7 +21,8 @@ pub struct Repo {
     /// `owner/repo`, or `host/owner/repo` on GitHub Enterprise.
     #[schemars(with = "String")]
     pub slug: Slug,
-    /// A checkout or worktree that nothing else edits. Default: a clone that local-ci makes and owns.
+    /// A checkout or worktree that nothing else edits. It keeps its ignored files. Default: a clean
+    /// workspace of local-ci's own.
     pub workdir: Option<PathBuf>,
     /// The URL to fetch from. Default: the workdir's `origin`, else the slug's https address.
     pub remote: Option<Text>,
@@ -36,6 +36,14 @@ pub struct Repo {
     /// Tools that must be there before anything runs.
     #[serde(default)]
     pub requires: Vec<Requirement>,
+    /// Globs of ignored paths that a workspace keeps from run to run. Default: those in the
+    /// commit's `.local-ci.json`.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub cache: Option<PathGlobs>,
+    /// Globs of tracked files that a check may change. Default: those in the commit's
+    /// `.local-ci.json`.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub allow_edits: Option<PathGlobs>,
     /// Variables to set for every step.
     #[serde(default)]
     pub env: Env,
@@ -83,11 +91,22 @@ impl Repo {
         self.branches.as_ref()?.names().next()
     }
 
+    /// Whether what is watched, and as what, depends on which branch is origin's default.
+    pub fn needs_default_branch(&self) -> bool {
+        self.branches.as_ref().is_none_or(|all| all.names().count() < all.patterns().count())
+    }
+
+    /// Why the head of `branch` is checked.
+    pub fn trigger_of(&self, branch: &str, default: Option<&str>) -> Trigger {
+        let mut named = self.branches.iter().flat_map(Branches::names).chain(default);
+        if named.any(|name| name == branch) { Trigger::NamedBranch } else { Trigger::TopicBranch }
+    }
+
     /// Which of origin's branches are watched, in the config's order, and the names that it lacks.
     pub fn watched<'a>(
         &self,
         default: Option<&'a str>,
-        all: &'a BTreeMap<String, String>,
+        all: &[&'a str],
     ) -> (Vec<&'a str>, Vec<Problem>) {
         let Some(branches) = &self.branches else {
             let fault =
@@ -97,7 +116,7 @@ impl Repo {
                 default.is_none().then(fault).into_iter().collect(),
             );
         };
-        let names = || all.keys().map(String::as_str);
+        let names = || all.iter().copied();
         let mut ranked: Vec<(usize, &str)> =
             names().filter_map(|name| Some((branches.rank(name)?, name))).collect();
         ranked.sort_unstable();

@@ -1,9 +1,11 @@
 //! Values that users type, each checked as it is read so that an error can name its key.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
+use globset::{GlobBuilder, GlobSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -140,5 +142,45 @@ impl TryFrom<BTreeMap<String, String>> for Env {
             }
             None => Ok(Self(env)),
         }
+    }
+}
+
+/// Globs of paths from the top of a repository. A folder's name stands for all that is in it.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(try_from = "Vec<Text>")]
+pub struct PathGlobs {
+    pub patterns: Vec<String>,
+    set: GlobSet,
+}
+
+impl PathGlobs {
+    pub fn covers(&self, path: &Path) -> bool {
+        !self.patterns.is_empty() && path.ancestors().any(|part| self.set.is_match(part))
+    }
+}
+
+impl TryFrom<Vec<Text>> for PathGlobs {
+    type Error = String;
+
+    fn try_from(patterns: Vec<Text>) -> Result<Self, String> {
+        let mut set = GlobSet::builder();
+        for Text(pattern) in &patterns {
+            let parts: Vec<&str> =
+                pattern.trim().split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+            if parts.first().is_none_or(|first| first.starts_with(['~', '!', '$']))
+                || parts.contains(&"..")
+            {
+                return Err(format!(
+                    "`{pattern}` names nothing inside the repository; write a path from its top, \
+                     such as `web/node_modules`"
+                ));
+            }
+            let glob = GlobBuilder::new(&parts.join("/")).literal_separator(true).build();
+            set.add(
+                glob.map_err(|error| format!("`{pattern}` is no glob: {}; fix it", error.kind()))?,
+            );
+        }
+        let set = set.build().map_err(|error| format!("{error}; write fewer globs"))?;
+        Ok(Self { patterns: patterns.into_iter().map(|Text(pattern)| pattern).collect(), set })
     }
 }

@@ -2,16 +2,16 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::checkout::Workdir;
-use super::{Engine, Project, ReuseMode, history};
+use super::target::Target;
+use super::{Engine, Project, history};
 use crate::config::Repo;
 use crate::error::Problem;
 use crate::git::Commit;
-use crate::model::{Retry, State, Subject};
+use crate::model::{Retry, Sha, State, Subject};
 use crate::store::results::Row;
 use crate::sys::interrupt;
 use crate::sys::lock::MachineLock;
-use crate::text;
+use crate::workspace::CommitSource;
 
 pub struct Bisection {
     pub head: Subject,
@@ -44,17 +44,21 @@ impl Engine<'_> {
     pub fn bisect(&self, repo: &Repo, branch: Option<&str>, wait: bool) -> Result<Bisection> {
         let name = repo.name();
         let project = Project::configured(&self.store, repo);
-        let workdir = Workdir::of_repo(self.config, repo, project.records.clone());
+        let mut source = CommitSource::of_repo(self.config, repo, project.records.clone());
         let lock = self.take_machine(wait)?;
-        let head = workdir.resolve(branch.or(repo.first_branch()))?;
-        workdir.fetch(&head.sha)?;
-        let ancestry = workdir.git().cmd(["rev-list", "--first-parent", &head.sha, "--"]).text()?;
-        let shas: Vec<&str> = ancestry.lines().collect();
-        let attempts = project.records.results().attempts(shas.iter().copied())?;
+        let head = source.resolve(repo, branch.or(repo.first_branch()))?;
+        let fetched = source.fetch(head.commit().context("origin names no commit")?)?;
+        let ancestry = source
+            .git()
+            .cmd(["rev-list", "--first-parent", fetched.commit.sha.as_str(), "--"])
+            .text()?;
+        let shas: Vec<Sha> = ancestry.lines().map(str::parse).collect::<Result<_, _>>()?;
+        let attempts = project.records.results().attempts(&shas)?;
         // An error that a poll would try again is tried again here, since polls take only heads.
         let is_final = |rows: &&Vec<Row>| history::next_try(&project.records, rows) == Retry::Never;
-        let known =
-            |sha: &&str| Some(&attempts[sha]).filter(is_final)?.first().map(|row| row.state);
+        let known = |sha: &Sha| {
+            Some(&attempts[sha.as_str()]).filter(is_final)?.first().map(|row| row.state)
+        };
         let mut line = Ancestry(shas.iter().map(known).collect());
 
         if !line.0.contains(&Some(State::Success)) {
@@ -67,24 +71,24 @@ impl Engine<'_> {
         }
         if line.0[0].is_none() {
             // Under its own name, since no poll will check it again.
-            line.0[0] = Some(self.verdict_on(&lock, &project, &workdir, head.clone())?);
+            line.0[0] = Some(self.verdict_on(&lock, &project, &source, head.clone())?);
         }
         if line.0[0] == Some(State::Success) {
             return Ok(Bisection { head, suspects: Vec::new() });
         }
         while let Some(place) = line.next_to_check() {
-            let subject = Subject::named(shas[place], shas[place]);
-            line.0[place] = Some(self.verdict_on(&lock, &project, &workdir, subject)?);
+            let subject = Subject::of_sha(&shas[place]);
+            line.0[place] = Some(self.verdict_on(&lock, &project, &source, subject)?);
         }
         let (green, red) = line.bounds().ok_or_else(|| {
             let cause = format!(
                 "{} ended in `error`, and no commit since the last green failed",
-                text::short_sha(&head.sha)
+                head.short()
             );
             Problem::failed(cause, format!("see `local-ci log {name}`, then run it again"))
         })?;
         let describe =
-            |sha: &&str| workdir.git().commit(sha)?.context("a commit has gone from the workdir");
+            |sha: &Sha| source.git().commit(sha.as_str())?.context("a fetched commit has gone");
         Ok(Bisection {
             head,
             suspects: shas[red..green].iter().map(describe).collect::<Result<_>>()?,
@@ -95,11 +99,11 @@ impl Engine<'_> {
         &self,
         lock: &MachineLock,
         project: &Project<'_>,
-        workdir: &Workdir,
+        source: &CommitSource,
         subject: Subject,
     ) -> Result<State> {
         self.give_way(lock)?;
-        let run = self.check_commit(lock, project, workdir, subject, ReuseMode::of(project))?;
+        let run = self.run_target(Target::of_commit(lock, project, subject, source.clone()))?.run;
         if run.was_cut_short() || interrupt::signal().is_some() {
             bail!(Problem::failed(
                 "the search was stopped",

@@ -152,9 +152,7 @@ impl Engine<'_> {
         status: &Status,
     ) -> Result<(), Rejection> {
         let (slug, github) = (&destination.slug, self.github.marked(&entry.token));
-        self.store
-            .rate_limit(&slug.host)
-            .allow(|| github.post(slug, &entry.run.subject.sha, status))
+        self.store.rate_limit(&slug.host).allow(|| github.post(slug, entry.sha(), status))
     }
 }
 

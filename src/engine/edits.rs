@@ -1,45 +1,78 @@
-//! "No fixer helped": a commit's steps are tested on its files, and not on each other's edits.
+//! "No fixer had a part in it": a step of a commit may not edit its tracked files, unless it is a
+//! setup or a build. Its edits fail it and are undone, so that no other step passes or fails by them.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::checkout::Workdir;
-use crate::model::{Kind, Outcome, Step};
+use crate::exec::Review;
+use crate::model::{Outcome, Step, StepId};
 use crate::text;
+use crate::workspace::TrackedFiles;
 
-pub struct EditWatch {
-    workdir: Workdir,
-    /// What has been answered for: each edited file with a hash of its content, and HEAD.
-    seen: HashSet<(String, String)>,
+pub struct EditRule {
+    tracked: TrackedFiles,
+    /// Where the edited form of a file goes.
+    kept: PathBuf,
+    running: HashSet<StepId>,
+    /// Edits that were made while several steps ran, and that are still to be undone.
+    disputed: Vec<PathBuf>,
+    /// Disputed edits that no step has made again on its own.
+    unclaimed: Vec<PathBuf>,
 }
 
-impl EditWatch {
-    pub fn new(workdir: Workdir, sha: &str) -> Self {
-        Self { workdir, seen: [("HEAD".to_owned(), sha.to_owned())].into() }
+impl EditRule {
+    pub fn new(tracked: TrackedFiles, kept: PathBuf) -> Self {
+        Self { tracked, kept, running: HashSet::new(), disputed: Vec::new(), unclaimed: Vec::new() }
     }
 
-    /// The failure that a step has earned by editing tracked files, if any. `is_last` says that no
-    /// step ran beside it and none follows, so none can gain by its edits.
-    pub fn judge(&mut self, step: &Step, is_last: bool) -> Result<Option<Outcome>> {
-        if is_last && step.kind != Some(Kind::Lint) {
-            return Ok(None);
-        }
-        // A step that commits its edits leaves no file modified.
-        let mut now = vec![("HEAD".to_owned(), self.workdir.git().head()?.unwrap_or_default())];
-        now.extend(self.workdir.modified()?.into_iter().map(|name| {
-            let content = text::digest(std::fs::read(self.workdir.path().join(&name)));
-            (name, content)
-        }));
-        let names: Vec<&String> =
-            now.iter().filter(|edit| !self.seen.contains(edit)).map(|(name, _)| name).collect();
-        let is_at_fault =
-            !names.is_empty() && !matches!(step.kind, Some(Kind::Setup | Kind::Build));
-        let cause = format!(
-            "it edited tracked files ({}); commit those edits, or make it a setup or build step",
-            text::some_of(&names)
-        );
-        self.seen = now.into_iter().collect();
-        Ok(is_at_fault.then_some(Outcome::Rejected { cause }))
+    pub fn started(&mut self, id: StepId) {
+        self.running.insert(id);
     }
+
+    /// Nothing says which of several steps wrote to a file, so each of them is repeated alone.
+    pub fn review(&mut self, id: StepId, step: &Step, outcome: &Outcome) -> Result<Review> {
+        self.running.remove(&id);
+        // Such a step runs alone.
+        if step.is_for_writing() {
+            return self.tracked.accept().map(|()| Review::Stands);
+        }
+        let edited = self.tracked.edited()?;
+        if self.running.is_empty() && self.disputed.is_empty() {
+            if edited.is_empty() {
+                return Ok(Review::Stands);
+            }
+            self.tracked.undo(&edited, &self.kept)?;
+            self.unclaimed.clear();
+            return Ok(if outcome.is_clear() {
+                Review::Overruled(failure(&edited))
+            } else {
+                Review::Stands
+            });
+        }
+        self.disputed.extend(edited);
+        if self.disputed.is_empty() {
+            return Ok(Review::Stands);
+        }
+        if self.running.is_empty() {
+            self.disputed.sort();
+            self.disputed.dedup();
+            self.tracked.undo(&self.disputed, &self.kept)?;
+            self.unclaimed.append(&mut self.disputed);
+        }
+        let was_stopped = outcome.ends_the_run() || matches!(outcome, Outcome::TimedOut { .. });
+        Ok(if was_stopped { Review::Stands } else { Review::Repeat })
+    }
+
+    /// Once the job has ended: the failure for edits that could be laid to no step.
+    pub fn unclaimed(mut self) -> Result<Option<Outcome>> {
+        self.unclaimed.extend(self.tracked.edited_unseen()?);
+        Ok((!self.unclaimed.is_empty()).then(|| failure(&self.unclaimed)))
+    }
+}
+
+fn failure(edited: &[PathBuf]) -> Outcome {
+    let names: Vec<_> = edited.iter().map(|path| path.to_string_lossy()).collect();
+    Outcome::Edited { files: text::some_of(&names) }
 }

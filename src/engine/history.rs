@@ -2,7 +2,7 @@
 
 use super::missing_requirements;
 use crate::config::Repo;
-use crate::model::{Outcome, Retry, State, Verdict};
+use crate::model::{Outcome, Retry, State};
 use crate::store::RepoStore;
 use crate::store::results::Row;
 
@@ -27,18 +27,12 @@ pub fn need(repo: &Repo, records: &RepoStore, rows: &[Row]) -> Need {
 
 /// When the commit with these rows is tried again, given the attempts that it has used up.
 pub fn next_try(records: &RepoStore, rows: &[Row]) -> Retry {
-    let retries = rows.iter().map(|row| retry_of(records, row));
-    let retries: Vec<Retry> = retries.take_while(|&retry| retry != Retry::Never).collect();
-    let used = retries.iter().filter(|&&retry| retry == Retry::Later).count();
-    match retries.first() {
-        Some(Retry::Later) if used >= Verdict::ATTEMPTS => Retry::Never,
-        retry => retry.copied().unwrap_or(Retry::Never),
-    }
+    Retry::after(rows.iter().map(|row| retry_of(records, row)))
 }
 
 fn retry_of(records: &RepoStore, row: &Row) -> Retry {
     // In a row with no run folder, the only error is a timeout, which is final.
-    if row.state != State::Error || row.run().is_none() {
+    if row.state != State::Error || row.run.is_none() {
         return Retry::Never;
     }
     let verdict = records.run_of(row).ok().flatten().and_then(|run| run.verdict);

@@ -1,23 +1,26 @@
-//! The pipeline: target, checkout, plan, execute, record, report.
-//!
-//! `poll`, `run`, `check` and `bisect` differ only in their target and policy.
+//! The pipeline, and the commands that send targets through it. Start at `pipeline.rs`.
 
 pub mod bisect;
-pub mod checkout;
-mod commit;
+pub mod check;
 mod deliver;
 mod edits;
+mod estimates;
 pub mod fixes;
 mod history;
-pub mod local;
+mod markers;
+mod observer;
+mod pipeline;
 pub mod poll;
 mod project;
-mod prune;
+pub mod prune;
 mod recorder;
+mod recovery;
 mod reuse;
 mod run;
 pub mod select;
 mod settle;
+mod surroundings;
+mod target;
 pub mod wait;
 
 use anyhow::Result;
@@ -30,6 +33,7 @@ use crate::store::Store;
 use crate::sys::lock::MachineLock;
 
 pub use deliver::Delivery;
+pub use pipeline::Checked;
 pub use project::{LocalProject, Project, missing_requirements};
 pub use reuse::ReuseMode;
 pub use run::{RunOptions, Wanted};
@@ -54,7 +58,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Takes the machine, waiting for it if told to, and settles what a dead process left.
-    pub fn take_machine(&self, wait: bool) -> Result<MachineLock> {
+    fn take_machine(&self, wait: bool) -> Result<MachineLock> {
         let lock = if wait {
             let waiting = || self.progress("another check is running; waiting for it to finish");
             MachineLock::take(self.store.root(), waiting)?

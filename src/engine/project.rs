@@ -1,28 +1,16 @@
 //! Whose checks are run, and where their records go.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
 
-use super::checkout::Workdir;
 use crate::config::{Config, Repo, RepoName};
-use crate::exec::Limits;
-use crate::exec::schedule::Overlap;
+use crate::exec::Inherited;
 use crate::git::{Checkout, Git};
-use crate::model::{Outcome, Slug, Step};
+use crate::model::{Outcome, Plan, Slug, Subject};
 use crate::plan;
 use crate::store::{RepoStore, Store};
-use crate::sys::parallel;
-
-pub(super) const FOR_VERDICT: plan::Options = plan::Options {
-    for_verdict: true,
-    no_fix: true,
-    no_build: false,
-    fresh_deps: false,
-    with_behat: false,
-    with_shellcheck: false,
-};
+use crate::sys::{parallel, paths};
 
 pub struct Project<'a> {
     pub records: RepoStore,
@@ -48,51 +36,39 @@ impl<'a> Project<'a> {
         Self { records: store.repo(repo.name()), repo: Some(repo), slug: Some(repo.slug.clone()) }
     }
 
-    pub(super) fn check(&self) -> Option<&'a str> {
-        self.repo?.check()
-    }
-
-    pub(super) fn timeout(&self) -> Option<Duration> {
-        self.repo.map_or(Some(Repo::DEFAULT_TIMEOUT), Repo::timeout)
-    }
-
-    /// The limits of a run that ends in a verdict.
-    pub fn limits(&self) -> Limits {
-        let overlap = self.repo.and_then(|repo| repo.jobs).map_or(Overlap::NONE, Overlap::Jobs);
-        Limits { overlap, timeout: self.timeout(), step_timeout: None, fail_fast: false }
-    }
-
-    /// The steps for the files that the workdir holds now, found without running any of them.
-    pub fn preview(&self, workdir: &Workdir) -> Result<Vec<Step>> {
-        match workdir.path().canonicalize() {
-            Ok(root) => self.plan(&root, FOR_VERDICT, None),
-            Err(_) => Ok(self
-                .check()
-                .map(|check| plan::single_command(check, workdir.path()))
-                .unwrap_or_default()),
+    /// The plan for the files that are at `top` now, made without running any of them.
+    pub fn preview(&self, top: &Path) -> Result<Plan> {
+        if !top.exists() && self.repo.and_then(Repo::check).is_none() {
+            return Ok(Plan::default());
         }
+        let request = plan::Request {
+            root: &paths::real(top),
+            dirs: &[],
+            options: plan::Options::of_verdict(true),
+            environment: &Inherited::new(self.repo).finish(),
+            launch: None,
+        };
+        plan(self.repo, &request)
     }
 
-    /// The config's `check`, or else the steps of the files in `root`.
-    pub(super) fn plan(
-        &self,
-        root: &Path,
-        options: plan::Options,
-        launch: Option<plan::Launch<'_>>,
-    ) -> Result<Vec<Step>> {
-        match self.check() {
-            Some(check) => {
-                let mut steps = plan::single_command(check, root);
-                // A PATH that the config spells out is meant as it stands.
-                if options.for_verdict
-                    && self.repo.is_none_or(|repo| !repo.env.0.contains_key("PATH"))
-                {
-                    plan::shut_out_foreign(&mut steps, root);
-                }
-                Ok(steps)
-            }
-            None => plan::discover(&plan::Request { root, dirs: &[], options, launch }),
-        }
+    /// Whether the git checkout at `top` is one of this project: any of its remotes says so.
+    pub(super) fn has_checkout_at(&self, top: &Path) -> bool {
+        let list = Git::at(top).cmd(["config", "--get-regexp", r"^remote\..*\.url$"]).answer();
+        let list = list.ok().flatten().unwrap_or_default();
+        let urls = list.lines().filter_map(|line| Some(absolute(top, line.split_once(' ')?.1)));
+        let mut names = urls.chain([top.display().to_string()]);
+        names.any(|url| {
+            self.repo.is_some_and(|repo| is_origin_of(repo, &url))
+                || self.records.identity() == Some(identity_of(&url))
+        })
+    }
+}
+
+/// The config's `check`, or else the project's own steps.
+pub(super) fn plan(settings: Option<&Repo>, request: &plan::Request<'_>) -> Result<Plan> {
+    match settings.and_then(Repo::check) {
+        Some(check) => Ok(plan::of_config(check, request.root)),
+        None => plan::discover(request),
     }
 }
 
@@ -107,17 +83,8 @@ impl<'a> LocalProject<'a> {
         let top = checkout.as_ref().map_or(dir, |checkout| &checkout.top).to_owned();
 
         let slug = origin.as_deref().and_then(Slug::from_remote);
-        let identity = match (&slug, &origin) {
-            (Some(slug), _) => slug.to_string().to_lowercase(),
-            (None, Some(origin)) => origin.clone(),
-            (None, None) => top.display().to_string(),
-        };
-        let is_same = |repo: &&Repo| match (&slug, &origin, &repo.workdir) {
-            (Some(slug), ..) if *slug == repo.slug => true,
-            (_, Some(origin), _) if *origin == repo.remote() => true,
-            (None, Some(_), Some(workdir)) => origin_of(workdir).is_ok_and(|url| url == origin),
-            _ => false,
-        };
+        let identity = identity_of(origin.as_deref().unwrap_or(&top.to_string_lossy()));
+        let is_same = |repo: &&Repo| origin.as_ref().is_some_and(|url| is_origin_of(repo, url));
         let project = if let Some(repo) = config.repos.iter().find(is_same) {
             Project::configured(store, repo)
         } else {
@@ -130,6 +97,12 @@ impl<'a> LocalProject<'a> {
         Ok(Self { project, checkout, top, origin, identity })
     }
 
+    pub(super) fn working_dir(&self) -> Subject {
+        let checkout = self.checkout.as_ref();
+        let head = checkout.and_then(|checkout| checkout.head.clone());
+        Subject::of_working_dir(head, checkout.and_then(|checkout| checkout.branch.as_deref()))
+    }
+
     /// Makes the project's folder of records its own, before the first write to it.
     pub(super) fn claim_records(&self) -> Result<()> {
         match self.project.repo {
@@ -139,20 +112,35 @@ impl<'a> LocalProject<'a> {
     }
 }
 
+/// What tells a project with no config from others, given its origin or else its folder.
+fn identity_of(url: &str) -> String {
+    Slug::from_remote(url).map_or_else(|| url.to_owned(), |slug| slug.to_string().to_lowercase())
+}
+
+fn is_origin_of(repo: &Repo, url: &str) -> bool {
+    match (Slug::from_remote(url), &repo.workdir) {
+        (Some(slug), _) if slug == repo.slug => true,
+        _ if url == repo.remote() => true,
+        (None, Some(workdir)) => origin_of(workdir).is_ok_and(|own| own.as_deref() == Some(url)),
+        _ => false,
+    }
+}
+
 fn origin_of(top: &Path) -> Result<Option<String>> {
-    let absolute = |url: String| match top.join(&url).canonicalize() {
-        Ok(path) => path.display().to_string(),
-        Err(_) => url,
-    };
-    Ok(Git::at(top).origin()?.map(absolute))
+    Ok(Git::at(top).origin()?.map(|url| absolute(top, &url)))
+}
+
+/// A remote's URL, with a local path made absolute.
+fn absolute(top: &Path, url: &str) -> String {
+    top.join(url).canonicalize().map_or_else(|_| url.to_owned(), |path| path.display().to_string())
 }
 
 /// An outcome for each tool in the repo's `requires` that its steps would not find.
 pub fn missing_requirements(repo: &Repo) -> Vec<Outcome> {
-    let path = repo.env.0.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+    let environment = Inherited::new(Some(repo)).finish();
     let dir = repo.workdir.as_deref().unwrap_or(Path::new("/"));
     (repo.requires.iter())
-        .filter(|needed| which::which_in(needed.tool(), path.as_ref(), dir).is_err())
+        .filter(|needed| environment.find_program(needed.tool(), dir).is_none())
         .map(|needed| Outcome::RequirementMissing {
             tool: needed.tool().to_owned(),
             install: needed.install().to_owned(),

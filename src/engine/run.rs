@@ -1,19 +1,22 @@
-//! `local-ci run`: one commit, on request.
+//! `local-ci run`: one commit or the working directory, on request.
 
 use anyhow::{Result, bail};
 
-use super::checkout::Workdir;
-use super::{Engine, LocalProject, Project, ReuseMode};
+use super::markers::Markers;
+use super::target::{Target, TargetFiles};
+use super::{Engine, LocalProject, Project};
 use crate::config::Repo;
 use crate::error::Problem;
-use crate::model::{Run, RunId, Subject};
-use crate::store::marker::Marker;
+use crate::exec;
+use crate::model::{Run, RunId, Subject, Trigger};
+use crate::store::caches::Lane;
+use crate::workspace::CommitSource;
 
 #[derive(Debug, Clone, Copy)]
 pub struct RunOptions {
     /// Queue for the machine if it is busy.
     pub wait: bool,
-    /// Throw our clone away first.
+    /// Start from an empty workspace, with no caches.
     pub fresh: bool,
     pub no_reuse: bool,
 }
@@ -35,91 +38,107 @@ impl Engine<'_> {
         wanted: Wanted<'_>,
         options: RunOptions,
     ) -> Result<Run> {
+        if let Some(workdir) = repo.workdir.as_ref().filter(|_| options.fresh) {
+            bail!(Problem::refused(
+                "--fresh drops local-ci's own caches, and the ignored files in a workdir are yours",
+                format!(
+                    "remove them with `git -C {} clean -ffdX`",
+                    crate::text::quoted_path(workdir)
+                ),
+            ));
+        }
         let project = Project::configured(&self.store, repo);
-        let workdir = Workdir::of_repo(self.config, repo, project.records.clone());
-        let lock = self.take_machine(options.wait)?;
+        let mut source = CommitSource::of_repo(self.config, repo, project.records.clone());
+        let machine = self.take_machine(options.wait)?;
         self.post_backlog(|_| false)?;
         let subject = match wanted {
-            Wanted::Ref(name) => workdir.resolve(name.or(repo.first_branch()))?,
-            Wanted::Again(id) => subject_again(&project, &workdir, id)?,
+            Wanted::Ref(name) => source.resolve(repo, name.or(repo.first_branch()))?,
+            Wanted::Again(id) => subject_again(&project, repo, &mut source, id)?,
         };
-        let reuse = Self::reuse_on_request(&project, &subject, options)?;
-        self.check_commit(&lock, &project, &workdir, subject, reuse)
+        self.run_on_request(Target::of_commit(&machine, &project, subject, source), options)
     }
 
-    /// `local-ci run [--commit REV]`: a commit of the user's checkout, in a clone of our own.
+    /// `local-ci run [--commit REV]`: a commit of the user's checkout, in a workspace of our own.
     pub fn run_here(
         &self,
-        mut here: LocalProject<'_>,
+        mut local: LocalProject<'_>,
         revision: &str,
         options: RunOptions,
     ) -> Result<Run> {
-        let Some(checkout) = here.checkout.clone() else {
+        let Some(checkout) = &local.checkout else {
             bail!(Problem::refused(
                 "this folder is in no git checkout",
                 "run it inside one, or name a configured repo: `local-ci run REPO`",
             ));
         };
         let subject = checkout.subject_of(revision)?;
-        if here.project.repo.is_none() && self.posts {
-            here.project.slug.take_if(|slug| !self.github.serves(&slug.host));
+        if local.project.repo.is_none() && self.posts {
+            local.project.slug.take_if(|slug| !self.github.serves(&slug.host));
         }
-        let workdir = Workdir::shallow(
-            self.config,
-            &checkout,
-            here.origin.clone(),
-            here.project.records.clone(),
-        );
-        let lock = self.take_machine(options.wait)?;
+        let records = local.project.records.clone();
+        let source =
+            CommitSource::of_checkout(self.config, checkout, local.origin.as_deref(), records);
+        let machine = self.take_machine(options.wait)?;
         self.post_backlog(|_| false)?;
-        here.claim_records()?;
-        if options.fresh {
-            workdir.discard()?;
-        }
-        let reuse = Self::reuse_on_request(&here.project, &subject, options)?;
-        let run = self.check_commit(&lock, &here.project, &workdir, subject, reuse)?;
+        local.claim_records()?;
+        let target = Target::of_commit(&machine, &local.project, subject, source);
+        let run = self
+            .run_on_request(Target { markers: Markers::of_commit(checkout), ..target }, options)?;
         if self.posts && !run.posts {
             self.progress(
                 "origin is not on GitHub, so the verdict is recorded and nothing was posted",
             );
         }
-        // What is known of HEAD matters more to a push than a verdict on some other commit.
-        let is_of_head = |sha: &String| checkout.head.as_ref() == Some(sha);
-        let earlier = Marker::read(&checkout.git_dir).ok().flatten();
-        let is_outranked =
-            !is_of_head(&run.subject.sha) && earlier.is_some_and(|marker| is_of_head(&marker.sha));
-        if !run.was_cut_short() && !is_outranked {
-            let marker = Marker::now(&run.subject.sha, run.policy.grade_all(&run.steps));
-            self.or_warn("could not write the marker", marker.write(&checkout.git_dir));
-        }
         Ok(run)
     }
 
-    /// Whoever asks again about a commit that has a verdict wants it run, not recalled.
-    fn reuse_on_request(
-        project: &Project<'_>,
-        subject: &Subject,
-        options: RunOptions,
-    ) -> Result<ReuseMode> {
-        let is_rerun = project.records.results().latest_of(&subject.sha)?.is_some();
-        Ok(ReuseMode {
-            recalls: !(options.no_reuse || options.fresh || is_rerun),
-            ..ReuseMode::of(project)
-        })
+    /// `local-ci run --no-clone`: the steps of a commit run, on the files as they are.
+    pub fn run_no_clone(&self, local: &LocalProject<'_>, options: RunOptions) -> Result<Run> {
+        let machine = self.take_machine(options.wait)?;
+        let files = TargetFiles::InFolder(local.top.clone());
+        let mut target = Target::for_verdict(&machine, &local.project, local.working_dir(), files);
+        target.markers =
+            Markers::of_folders(std::slice::from_ref(&local.top), local.checkout.as_ref(), false);
+        // The config's `check` may well be `local-ci check`.
+        if target.settings.and_then(Repo::check).is_none() {
+            target.facts.push(exec::reentry_guard(&local.top)?);
+        }
+        local.claim_records()?;
+        self.run_on_request(target, options)
+    }
+
+    fn run_on_request(&self, mut target: Target<'_>, options: RunOptions) -> Result<Run> {
+        let records = &target.project.records;
+        // Whoever asks again about a commit that has a verdict wants it run, not recalled.
+        let verdict = target.subject.commit().map(|sha| records.results().latest_of(sha));
+        let is_rerun = verdict.transpose()?.flatten().is_some();
+        target.reuse.recalls = !(options.no_reuse || options.fresh || is_rerun);
+        if options.fresh {
+            records.lane_folder(Lane::of(target.subject.trigger())).remove()?;
+        }
+        Ok(self.run_target(target)?.run)
     }
 }
 
-fn subject_again(project: &Project<'_>, workdir: &Workdir, id: RunId) -> Result<Subject> {
-    let earlier = project.records.run(id).load()?.filter(|run| !run.subject.working_dir);
-    let Some(Run { mut subject, .. }) = earlier else {
+fn subject_again(
+    project: &Project<'_>,
+    repo: &Repo,
+    source: &mut CommitSource,
+    id: RunId,
+) -> Result<Subject> {
+    let earlier = project.records.run(id).load()?.map(|run| run.subject);
+    let Some((earlier, sha)) = earlier.as_ref().and_then(|it| Some((it, it.commit()?))) else {
         bail!(Problem::refused(
             format!("{} has no run {id} of a commit", project.records.name),
             "`local-ci dash` and `local-ci status --json` show the numbers",
         ));
     };
     // A check may deploy by `LOCAL_CI_REF`, so only a branch's head goes by the branch's name.
-    if workdir.resolve_name(Some(&subject.reference))?.is_none_or(|head| head.sha != subject.sha) {
-        subject.reference.clone_from(&subject.sha);
-    }
-    Ok(subject)
+    let head = source.resolve_ref(repo, Some(&earlier.reference))?;
+    let now =
+        head.filter(|head| head.commit() == Some(sha)).unwrap_or_else(|| Subject::of_sha(sha));
+    Ok(match earlier.pull_request() {
+        Some(number) => Subject::of_ref(sha.clone(), &now.reference, Trigger::PullRequest(number)),
+        None => now,
+    })
 }

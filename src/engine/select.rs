@@ -7,9 +7,7 @@ use anyhow::{Result, bail};
 use super::LocalProject;
 use crate::config::Config;
 use crate::error::{Problem, ProblemKind};
-use crate::git;
-use crate::model::{Run, Step};
-use crate::store::results::Row;
+use crate::model::{Run, StepId};
 use crate::store::{RepoStore, RunFolder, Store};
 use crate::text;
 
@@ -54,13 +52,14 @@ pub fn latest(store: &Store, records: &RepoStore, reference: Option<&str>) -> Re
         Some(name) => store.verdict_of_ref(records, name, records.health().watched.get(name))?,
         None => records.results().latest(1)?.pop(),
     };
-    let newer_than = row.as_ref().and_then(Row::run).unwrap_or(0);
+    let newer_than = row.as_ref().and_then(|row| row.run).unwrap_or(0);
     for folder in records.runs().take(RECENT_RUNS).take_while(|folder| folder.id > newer_than) {
         // A run that gave a verdict has a row, and the rows have been searched.
-        let is_news =
-            |run: &Run| run.verdict.is_none() || run.subject.working_dir || run.was_cut_short();
+        let is_news = |run: &Run| {
+            run.verdict.is_none() || run.subject.commit().is_none() || run.was_cut_short()
+        };
         let is_wanted =
-            |run: &Run| reference.is_none_or(|name| is_run_of(name, run) && is_news(run));
+            |run: &Run| reference.is_none_or(|name| run.subject.is_named(name) && is_news(run));
         if let Some(run) = folder.load().ok().flatten().filter(is_wanted) {
             return Ok(Selected::Run(folder, Box::new(run)));
         }
@@ -92,18 +91,13 @@ pub fn running(store: &Store, repo: Option<&RepoStore>) -> Result<Vec<(RunFolder
     Ok(folders.into_iter().filter(RunFolder::is_running).filter_map(load).collect())
 }
 
-pub fn is_run_of(name: &str, run: &Run) -> bool {
-    git::is_name_of(name, &run.subject.sha, &run.subject.reference)
-}
-
-/// The indexes of the steps that `name` stands for; with no name, of all.
-pub fn steps(run: &Run, name: Option<&str>) -> Result<Vec<usize>> {
-    let all = 0..run.steps.len();
+/// The steps that `name` stands for; with no name, of all.
+pub fn steps(run: &Run, name: Option<&str>) -> Result<Vec<StepId>> {
+    let all = run.step_ids();
     let Some(name) = name else { return Ok(all.collect()) };
-    let named: Vec<usize> =
-        all.filter(|&index| Step::is_named(name, &run.steps[index].label)).collect();
+    let named: Vec<StepId> = all.filter(|&id| run.steps[id].label.answers_to(name)).collect();
     if named.is_empty() {
-        let labels: Vec<&str> = run.steps.iter().map(|step| step.label.as_str()).collect();
+        let labels: Vec<&str> = run.steps.iter().map(|step| &*step.label).collect();
         bail!(Problem::refused(
             format!("that run has no step named `{name}`"),
             format!("its steps are {}", text::some_of(&labels))

@@ -1,95 +1,52 @@
-//! The last four writes of a commit run. Recovery after a crash makes them through the same code.
-
-use std::path::Path;
+//! A commit run's entry in the journal, from its opening to the last four writes.
+//! Recovery after a crash makes them through the same code.
 
 use anyhow::{Context, Result};
 use fs_err as fs;
 
-use super::{Engine, Project, checkout, history};
-use crate::error::ProblemKind;
-use crate::model::{Destination, Event, Outcome, Retry, Run, Status, Verdict};
+use super::recorder::Recorder;
+use super::{Engine, Project, history};
+use crate::model::{Destination, Event, Retry, Run, Sha, Status, Verdict};
 use crate::store::RepoStore;
-use crate::store::journal::{Entry, Journal, Unreadable};
+use crate::store::journal::Entry;
 use crate::store::results::Row;
 use crate::sys::files::Durability;
-use crate::sys::lock::MachineLock;
-use crate::sys::processes::ProcessSet;
-use crate::sys::{ProcessRole, Token, interrupt, test_hooks};
-use crate::{error, exec, text};
+use crate::sys::{Token, test_hooks};
+use crate::{exec, text};
 
 impl Engine<'_> {
-    /// Settles every run whose process died. Says whether the journal is now in order.
-    pub(super) fn recover(&self, _machine: &MachineLock) -> Result<bool> {
-        let (mut entries, unreadable) = self.store.journal().entries()?;
-        let mut is_in_order = unreadable.is_empty();
-        for Unreadable { path, error } in unreadable {
-            self.warn(&error::explain(&error));
-            if !ProblemKind::NewerFormat.explains(&error) {
-                fs::copy(&path, path.with_extension("damaged"))?;
-                match self.entry_from_records(&path) {
-                    Some(entry) => {
-                        self.store.journal().save(&entry)?;
-                        entries.push(entry);
-                    }
-                    None => fs::remove_file(&path)?,
-                }
-            }
-        }
-        for mut entry in entries.into_iter().filter(|entry| entry.unsent.is_none()) {
-            let what =
-                format!("{}: could not settle {}", entry.run.repo, entry.run.subject.short());
-            is_in_order &= self.or_warn(&what, self.recover_run(&mut entry)).is_some();
-        }
-        Ok(is_in_order)
+    /// From here on, a process that finds the run cut off will settle it.
+    pub(super) fn open_entry(
+        &self,
+        project: &Project<'_>,
+        recorder: &Recorder<'_>,
+        token: &Token,
+    ) -> Result<Entry> {
+        let (run, token) = (recorder.run().clone(), token.clone());
+        let entry =
+            Entry { destination: self.destination(project, &run), run, token, unsent: None };
+        fs::write(recorder.folder().token_file(), serde_json::to_vec(&entry.token)?)?;
+        self.store.journal().save(&entry)?;
+        test_hooks::crash_point("journal");
+        Ok(entry)
     }
 
-    /// What a damaged entry must have held, from the run that its name points to.
-    fn entry_from_records(&self, path: &Path) -> Option<Entry> {
-        let (name, id) = Journal::run_named_by(path)?;
-        let (records, repo) = (self.store.repo(name), self.config.find(name));
-        let run = records.run(id).load().ok()??;
-        let slug = repo.map(|repo| repo.slug.clone()).or_else(|| records.identity()?.parse().ok());
-        let token = fs::read(records.run(id).token_file())
-            .ok()
-            .and_then(|json| serde_json::from_slice(&json).ok());
-        let destination = self.destination(&Project { records, repo, slug }, &run);
-        Some(Entry { run, token: token.or_else(|| Token::new().ok())?, destination, unsent: None })
-    }
-
-    fn recover_run(&self, entry: &mut Entry) -> Result<()> {
-        let _clean_up = interrupt::clean_up();
-        let records = self.store.repo(&entry.run.repo);
-        let folder = records.run(entry.run.id);
-        self.store.keep_reserve();
-        ProcessSet::marked(&entry.token, ProcessRole::Helpers).stop();
-        let run = match folder.load_finished() {
-            Err(error) if ProblemKind::NewerFormat.explains(&error) => return Err(error),
-            Ok(Some(run)) => run,
-            _ => {
-                self.progress(&format!(
-                    "{}: the check of {} was cut off",
-                    records.name,
-                    entry.run.subject.short()
-                ));
-                ProcessSet::marked(&entry.token, ProcessRole::Steps).stop();
-                self.or_warn("could not repair the workdir", checkout::repair(&records));
-                // After a power cut the journal may know more than the progress file.
-                let progress = folder.load_progress().ok().flatten();
-                let progress = progress.filter(|run| run.steps.len() >= entry.run.steps.len());
-                let mut run = progress.unwrap_or_else(|| entry.run.clone());
-                run.halt("local-ci", &Outcome::Interrupted);
-                run
-            }
-        };
-        self.settle(entry, run, false)?;
-        folder.tidy();
-        Ok(())
+    pub(super) fn destination(&self, project: &Project<'_>, run: &Run) -> Option<Destination> {
+        let page = Run::page(&run.repo, run.id);
+        let context =
+            project.repo.map_or(&*self.config.context.0, |repo| self.config.context_of(repo));
+        Some(Destination {
+            slug: project.slug.clone().filter(|_| run.posts)?,
+            context: context.to_owned(),
+            step_statuses: project.repo.is_some_and(|repo| repo.step_statuses),
+            target_url: self.config.site_of(&run.repo).map(|site| site.url.join(&page)),
+        })
     }
 
     /// Records the run, posts its verdict and closes its entry. Each part can be done twice.
     pub(super) fn settle(&self, entry: &mut Entry, mut run: Run, is_live: bool) -> Result<Run> {
         let records = self.store.repo(&run.repo);
-        let source = match self.record(&records, &mut run) {
+        let source = match self.record(&records, entry.sha(), &mut run) {
             Ok(source) => source,
             Err(error) => {
                 // The entry stays open for a later try. Until then, pending would block merges.
@@ -129,45 +86,45 @@ impl Engine<'_> {
         Ok(run)
     }
 
-    fn record(&self, records: &RepoStore, run: &mut Run) -> Result<VerdictSource> {
-        let (folder, sha) = (records.run(run.id), run.subject.sha.clone());
+    fn record(&self, records: &RepoStore, sha: &Sha, run: &mut Run) -> Result<VerdictSource> {
+        let folder = records.run(run.id);
         if run.verdict.is_none() {
             let save = |run: &mut Run| {
                 run.verdict = Some(Verdict::of(run));
                 folder.save(run, Durability::Synced)
             };
             fs::create_dir_all(folder.path())?;
-            if let Err(error) = folder.write_whole_log(run).and_then(|()| save(run)) {
+            if let Err(error) = folder.write_whole_log(run, sha).and_then(|()| save(run)) {
                 self.store.release_reserve();
-                let _ = fs::remove_file(folder.whole_log(&sha));
+                let _ = fs::remove_file(folder.whole_log(sha));
                 run.halt("local-ci", &exec::machine_fault(&error));
                 save(run)?;
-                self.or_warn("could not write the log", folder.write_summary_log(run));
+                self.or_warn("could not write the log", folder.write_summary_log(run, sha));
             }
         }
         test_hooks::crash_point("record");
 
-        let rows = records.results().attempts_of(&sha)?;
+        let rows = records.results().attempts_of(sha)?;
         let source = VerdictSource::of(run, records, &rows);
         let shown = match &source {
             VerdictSource::Own => Some(run.id),
-            VerdictSource::Earlier(row) => row.run(),
+            VerdictSource::Earlier(row) => row.run,
             VerdictSource::Later => None,
         };
         if let Some(id) = shown {
-            self.or_warn(
-                "could not link the log",
-                records.point_commit_log(&sha, &records.run(id)),
-            );
+            self.or_warn("could not link the log", records.point_commit_log(sha, &records.run(id)));
         }
-        if matches!(source, VerdictSource::Own) && rows.first().and_then(Row::run) != Some(run.id) {
+        if matches!(source, VerdictSource::Own)
+            && rows.first().and_then(|row| row.run) != Some(run.id)
+        {
             let row = Row {
                 time: run.ended(),
                 state: run.verdict.as_ref().context("a recorded run has a verdict")?.state,
                 duration: run.duration,
                 reference: run.subject.reference.clone(),
-                log: folder.whole_log(&sha),
-                sha,
+                log: folder.whole_log(sha),
+                sha: sha.clone(),
+                run: Some(run.id),
             };
             records.results().append(&row).or_else(|_| {
                 self.store.release_reserve();
@@ -219,7 +176,7 @@ impl VerdictSource {
                 && (!run.posts
                     || records.run_of(latest).ok().flatten().is_none_or(|earlier| earlier.posts))
         };
-        match latest.run() {
+        match latest.run {
             Some(id) if id == run.id => Self::Own,
             Some(id) if id > run.id => Self::Later,
             _ if run.was_cut_short() && may_stand() => Self::Earlier(latest.clone()),

@@ -2,24 +2,23 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
-use super::checkout::Workdir;
 use super::{LocalProject, select};
-use crate::config::Config;
+use crate::config::{Config, Repo};
 use crate::error::{self, Problem, ProblemKind};
-use crate::git;
-use crate::model::{Event, Listener};
+use crate::model::{Event, Listener, Sha, Subject};
 use crate::store::journal::Entry;
 use crate::store::results::Row;
 use crate::store::{RepoStore, Store};
 use crate::text;
+use crate::workspace::{self, CommitSource};
 
 /// The verdict comes from another process, maybe one that cron has yet to start.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const ASK_ORIGIN_EVERY: Duration = Duration::from_secs(15);
 
-type CurrentHead<'a> = Box<dyn Fn() -> Result<String> + 'a>;
+type CurrentHead<'a> = Box<dyn Fn() -> Result<Sha> + 'a>;
 
 pub struct Wait<'a> {
     pub config: &'a Config,
@@ -36,15 +35,15 @@ impl Wait<'_> {
         if let Some(row) = verdict_on(&store, &records, &sha)? {
             return Ok((records, row));
         }
-        let (mut announced, mut asked) = (String::new(), Instant::now());
+        let (mut announced, mut asked) = (None, Instant::now());
         loop {
-            let short = text::short_sha(&sha);
-            if announced != sha {
+            let short = sha.short();
+            if announced.as_ref() != Some(&sha) {
                 listener.hear(Event::Progress(&format!(
                     "{}: waiting for a verdict on {short}",
                     records.name
                 )));
-                announced.clone_from(&sha);
+                announced = Some(sha.clone());
             }
             if let Some(timeout) = self.timeout.filter(|&timeout| started.elapsed() >= timeout) {
                 let cause =
@@ -82,14 +81,15 @@ impl Wait<'_> {
         let repo = self.config.find(&records.name);
         let checkout = here.checkout.filter(|_| here.project.records.name == records.name);
         let current_head: CurrentHead<'_> = match (repo, checkout) {
-            (_, Some(checkout)) if self.repo.is_none() || repo.is_none() => {
-                Box::new(move || Ok(checkout.subject_of(self.reference.unwrap_or("HEAD"))?.sha))
-            }
+            (_, Some(checkout)) if self.repo.is_none() || repo.is_none() => Box::new(move || {
+                let subject = checkout.subject_of(self.reference.unwrap_or("HEAD"))?;
+                subject.commit().cloned().context("HEAD is no commit")
+            }),
             (Some(repo), _) => {
-                let workdir = Workdir::of_repo(self.config, repo, records.clone());
+                let source = CommitSource::of_repo(self.config, repo, records.clone());
                 let name = self.reference.or_else(|| repo.first_branch());
                 let records = records.clone();
-                Box::new(move || head_on_origin(&workdir, &records, name))
+                Box::new(move || head_on_origin(source.clone(), repo, &records, name))
             }
             (None, _) => bail!(Problem::refused(
                 format!("{} is not in the config, so its heads are unknown", records.name),
@@ -100,27 +100,32 @@ impl Wait<'_> {
     }
 }
 
-fn head_on_origin(workdir: &Workdir, records: &RepoStore, name: Option<&str>) -> Result<String> {
-    if let Some(subject) = workdir.resolve_name(name)? {
-        return Ok(subject.sha);
-    }
+fn head_on_origin(
+    mut source: CommitSource,
+    repo: &Repo,
+    records: &RepoStore,
+    name: Option<&str>,
+) -> Result<Sha> {
     // The start of a sha is completed from what is known already, since a reader fetches nothing.
-    let name = name.unwrap_or_default();
-    let is_meant = |sha: &str| git::is_sha_prefix(name) && sha.starts_with(name);
-    if let Some(row) = records.results().find(name, |row| is_meant(&row.sha))? {
+    let words = name.unwrap_or_default();
+    if let Ok(whole) = words.parse() {
+        return Ok(whole);
+    }
+    if let Some(head) = source.resolve_ref(repo, name)?.as_ref().and_then(Subject::commit) {
+        return Ok(head.clone());
+    }
+    if let Some(row) = records.results().find(words, |row| row.sha.is_abbreviated_by(words))? {
         return Ok(row.sha);
     }
-    let heads = workdir.remote().heads(false)?.branches;
-    let whole = git::is_full_sha(name).then(|| name.to_lowercase());
-    Ok(whole
-        .or_else(|| heads.into_values().find(|sha| is_meant(sha)))
-        .ok_or_else(|| Workdir::unknown_name(name))?)
+    let heads = source.list(false)?;
+    let meant = heads.branches().map(|(_, sha)| sha).find(|sha| sha.is_abbreviated_by(words));
+    Ok(meant.ok_or_else(|| workspace::unknown_name(words))?.clone())
 }
 
 /// `None` while a check of the commit is under way, even a rerun.
-fn verdict_on(store: &Store, records: &RepoStore, sha: &str) -> Result<Option<Row>> {
+fn verdict_on(store: &Store, records: &RepoStore, sha: &Sha) -> Result<Option<Row>> {
     let is_open = |entry: &Entry| {
-        entry.unsent.is_none() && entry.run.repo == records.name && entry.run.subject.sha == sha
+        entry.unsent.is_none() && entry.run.repo == records.name && entry.sha() == sha
     };
     if store.journal().entries()?.0.iter().any(is_open) {
         return Ok(None);

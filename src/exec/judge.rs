@@ -7,15 +7,24 @@ use std::process::ExitStatus;
 
 use super::Ending;
 use crate::error;
-use crate::model::{Command, Fault, Outcome, Reading};
+use crate::model::{Command, Fault, Outcome, Reading, StepId};
 use crate::store::RunFolder;
 use crate::sys::files;
 
 /// The outcome for one of our own errors.
 pub fn machine_fault(error: &anyhow::Error) -> Outcome {
-    let cause = error::explain(error);
-    let fault = if files::tells_of_full_disk(&cause) { Fault::DiskFull } else { Fault::Machine };
-    Outcome::Fault { fault, cause }
+    let fault = if files::is_out_of_room(error) { Fault::DiskFull } else { Fault::Machine };
+    Outcome::Fault { fault, cause: error::explain(error) }
+}
+
+/// The outcome for an error in getting a commit's files to `places`. git's words name branches and
+/// paths, so it is the disks that are asked whether they are full.
+pub fn checkout_fault(error: &anyhow::Error, places: &[&Path]) -> Outcome {
+    // git frees a little as it gives up.
+    const TOO_LITTLE: u64 = 1 << 20;
+    let is_full = files::is_out_of_room(error) || first_with_less(TOO_LITTLE, places).is_some();
+    let fault = if is_full { Fault::DiskFull } else { Fault::Checkout };
+    Outcome::Fault { fault, cause: error::explain(error) }
 }
 
 pub fn disk_full(place: &Path) -> Outcome {
@@ -62,9 +71,9 @@ pub(super) fn in_the_end(
     outcome: Outcome,
     command: &Command,
     folder: &RunFolder,
-    index: usize,
+    id: StepId,
 ) -> Ending {
-    let manifest = folder.read_manifest(index);
+    let manifest = folder.read_manifest(id);
     let outcome = match (outcome, &manifest) {
         (outcome, Err(cause)) if outcome.is_clear() => Outcome::Rejected { cause: cause.clone() },
         (outcome, _) => outcome,
@@ -74,7 +83,7 @@ pub(super) fn in_the_end(
         Outcome::Exited { .. } | Outcome::Signalled { .. } | Outcome::Rejected { .. }
     );
     let outcome = has_failed
-        .then(|| lack_of_room(&command.dir, &folder.step_log(index)))
+        .then(|| lack_of_room(&command.dir, &folder.step_log(id)))
         .flatten()
         .unwrap_or(outcome);
     Ending { outcome, artifacts: manifest.unwrap_or_default() }
@@ -85,14 +94,19 @@ fn lack_of_room(dir: &Path, log: &Path) -> Option<Outcome> {
     const FULL: u64 = 64 << 10;
     const NEARLY_FULL: u64 = 1 << 30;
     let last_words = files::tail(log, 64 << 10).unwrap_or_default();
-    let has_complained = files::tells_of_full_disk(&String::from_utf8_lossy(&last_words));
+    let last_words = String::from_utf8_lossy(&last_words).to_lowercase();
+    let has_complained = ["no space left on device", "quota exceeded", "enospc"]
+        .iter()
+        .any(|it| last_words.contains(it));
     let temp = std::env::temp_dir();
     let (places, least) = if has_complained {
         (&[dir, log, &temp][..], NEARLY_FULL)
     } else {
         (&[dir, log][..], FULL)
     };
-    let full =
-        places.iter().find(|place| files::free_space(place).is_ok_and(|free| free < least))?;
-    Some(disk_full(full))
+    first_with_less(least, places).map(disk_full)
+}
+
+fn first_with_less<'a>(least: u64, places: &[&'a Path]) -> Option<&'a Path> {
+    places.iter().copied().find(|place| files::free_space(place).is_ok_and(|free| free < least))
 }

@@ -8,23 +8,35 @@ use nix::unistd::Pid;
 
 use super::Execution;
 use super::log::Log;
+use crate::model::StepId;
 use crate::sys::ProcessRole;
-use crate::sys::processes::ProcessSet;
+use crate::sys::processes::{Member, ProcessSet};
 use crate::sys::session::{Outlet, Session};
 
-/// They stay until the run ends, since a later step may use a server that an earlier one started.
+/// What becomes of a process that has left its step's session, once the job has ended.
+#[derive(Debug, Clone, Copy)]
+pub enum Detached {
+    /// It could serve one commit's code to the next commit's tests.
+    Stopped,
+    /// The config's `check` may deploy a service.
+    Named,
+    /// In the user's own folder it is their business.
+    Unseen,
+}
+
+/// They stay until the job ends, since a later step may use a server that an earlier one started.
 #[derive(Default)]
 pub struct Leftovers {
     /// The step that each session was for.
-    sessions: HashMap<Pid, usize>,
+    sessions: HashMap<Pid, StepId>,
     /// The sessions whose first process group still had members when its step ended.
     occupied: Vec<Pid>,
     pipes: Vec<(Outlet, Log)>,
 }
 
 impl Leftovers {
-    pub fn add(&mut self, index: usize, session: &Session, outlet: Outlet, log: Log) {
-        self.sessions.insert(session.id(), index);
+    pub fn add(&mut self, id: StepId, session: &Session, outlet: Outlet, log: Log) {
+        self.sessions.insert(session.id(), id);
         self.occupied.extend(session.group_has_members().then(|| session.id()));
         self.pipes.extend(outlet.fd().is_some().then_some((outlet, log)));
     }
@@ -41,23 +53,29 @@ impl Leftovers {
         self.pipes.retain(|(outlet, _)| outlet.fd().is_some());
     }
 
-    /// Stops what is still in the steps' sessions. What has detached is meant to stay.
-    pub fn clear_up(mut self, plan: &Execution<'_>, buffer: &mut [u8]) {
+    /// Stops what is still in the steps' sessions, and deals with what has detached from them.
+    pub fn clear_up(mut self, execution: &Execution<'_>, buffer: &mut [u8]) {
         // `setsid service &` may not have left the session yet when its shell exits.
         const TIME_TO_DETACH: Duration = Duration::from_millis(250);
-        let all = ProcessSet::marked(plan.launcher.token(), ProcessRole::Steps);
-        let mut processes = all.left_in(self.sessions.keys().copied(), &self.occupied);
-        processes.allow(TIME_TO_DETACH);
-        let (stopped, was_killed) = processes.stop();
+        let mut all = ProcessSet::marked(&execution.launcher.token, ProcessRole::Steps);
+        let mut attached = all.clone().left_in(self.sessions.keys().copied(), &self.occupied);
+        attached.allow(TIME_TO_DETACH);
+        let stopped =
+            |(members, was_killed)| (members, if was_killed { "killed" } else { "stopped" });
+        let attached = stopped(attached.stop());
+        let detached = match execution.detached {
+            Detached::Stopped => stopped(all.stop()),
+            Detached::Named => (all.members(), "kept"),
+            Detached::Unseen => (Vec::new(), ""),
+        };
         self.drain(buffer);
-        let how = if was_killed { "killed" } else { "stopped" };
-        for member in stopped {
-            let index = member.session.and_then(|session| self.sessions.get(&session));
-            if let Some(mut log) = index.and_then(|&index| Log::reopen(plan.folder, index).ok()) {
-                log.note(&format!(
-                    "{how} {} (pid {}), which was left running",
-                    member.name, member.pid
-                ));
+        for ((members, how), why) in [(attached, "was left running"), (detached, "had detached")] {
+            for Member { pid, session, name, step } in members {
+                let step = step.or_else(|| self.sessions.get(&session?).copied());
+                let step = step.or_else(|| self.sessions.values().copied().max());
+                if let Some(mut log) = step.and_then(|id| Log::reopen(execution.folder, id).ok()) {
+                    log.note(&format!("{how} {name} (pid {pid}), which {why}"));
+                }
             }
         }
         for (outlet, mut log) in self.pipes {

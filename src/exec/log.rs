@@ -6,7 +6,7 @@ use anyhow::Result;
 use fs_err as fs;
 
 use super::judge;
-use crate::model::Outcome;
+use crate::model::{Outcome, StepId};
 use crate::store::{RunFolder, artifacts};
 use crate::sys::files;
 
@@ -23,10 +23,10 @@ pub struct Log {
 impl Log {
     /// Makes the step's output folder too. The log lives outside it and is linked in, since tools
     /// like to empty the folder that they write to.
-    pub fn create(folder: &RunFolder, index: usize) -> Result<Self> {
-        let (output, path) = (folder.step_output(index), folder.step_log(index));
+    pub fn create(folder: &RunFolder, id: StepId) -> Result<Self> {
+        let (output, path) = (folder.step_output(id), folder.step_log(id));
         if path.exists() {
-            folder.clear_step(index)?;
+            folder.clear_step(id)?;
         }
         fs::create_dir_all(&output)?;
         let file = fs::File::options().create_new(true).append(true).open(&path)?;
@@ -35,8 +35,8 @@ impl Log {
     }
 
     /// For a note on a step that has ended.
-    pub fn reopen(folder: &RunFolder, index: usize) -> Result<Self> {
-        let path = folder.step_log(index);
+    pub fn reopen(folder: &RunFolder, id: StepId) -> Result<Self> {
+        let path = folder.step_log(id);
         let is_mid_line = files::ends_mid_line(&path)?;
         Ok(Self {
             file: fs::File::options().append(true).open(path)?,

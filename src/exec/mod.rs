@@ -1,5 +1,6 @@
-//! Running a plan: which step starts when, and watching each one to its end.
+//! Running a job: which step starts when, and watching each one to its end.
 
+mod inherit;
 mod judge;
 mod launcher;
 mod leftovers;
@@ -15,14 +16,17 @@ use self::leftovers::Leftovers;
 use self::log::Log;
 use self::schedule::{Overlap, Schedule};
 use self::supervise::Supervised;
-use crate::model::{Action, Artifact, Outcome, Step};
+use crate::model::{Action, Artifact, Command, Job, Outcome, Plan, StepId};
 use crate::store::RunFolder;
 use crate::sys::processes::ProcessSet;
 use crate::sys::wakeup::Wakeup;
 use crate::sys::{ProcessRole, interrupt};
 
-pub use judge::{disk_full, machine_fault};
-pub use launcher::{Launcher, wrapped};
+pub use inherit::Inherited;
+pub use judge::{checkout_fault, disk_full, machine_fault};
+pub use launcher::{Launcher, Shell, reentry_guard};
+pub use leftovers::Detached;
+pub use supervise::deadline_after;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -40,7 +44,7 @@ pub enum Admission {
     /// It ends so, without running.
     End(Ending),
     /// These earlier steps must run first after all.
-    After(Vec<usize>),
+    After(Vec<StepId>),
 }
 
 #[derive(Debug, Clone)]
@@ -55,30 +59,43 @@ impl From<Outcome> for Ending {
     }
 }
 
-/// Follows a plan's execution. Steps are named by their index.
+/// What a step's own ending is worth, given what else happened while it ran.
+pub enum Review {
+    Stands,
+    Overruled(Outcome),
+    /// A step beside it may have had a part in it. It runs again, and from here on each runs alone.
+    Repeat,
+}
+
+/// Follows a job's execution.
 pub trait StepObserver {
-    fn admit(&mut self, index: usize) -> Admission;
+    fn admit(&mut self, id: StepId, command: &Command) -> Admission;
     /// The step has its log, and its command starts next.
-    fn started(&mut self, index: usize) -> Result<()>;
+    fn started(&mut self, id: StepId, command: &Command) -> Result<()>;
     fn output(&mut self, bytes: &[u8]);
-    fn ended(&mut self, index: usize, ending: Ending) -> Result<()>;
+    /// For each step that was started, before any that needs it is.
+    fn review(&mut self, id: StepId, outcome: &Outcome) -> Result<Review>;
+    fn ended(&mut self, id: StepId, ending: Ending) -> Result<()>;
 }
 
 pub struct Execution<'a> {
-    pub steps: &'a [Step],
-    /// How long each step took last time, or zero.
+    pub plan: &'a Plan,
+    pub job: &'a Job,
+    /// How long each step of the plan took last time, or zero.
     pub estimates: &'a [Duration],
     pub folder: &'a RunFolder,
     pub launcher: &'a Launcher,
     pub limits: Limits,
+    /// When the plan's `timeout` is up, and how long that is.
+    pub deadline: Option<(Instant, Duration)>,
+    pub detached: Detached,
 }
 
 struct Executor<'a> {
-    plan: &'a Execution<'a>,
+    execution: &'a Execution<'a>,
     observer: &'a mut dyn StepObserver,
     schedule: Schedule<'a>,
     wakeup: Wakeup,
-    deadline: Option<(Instant, Duration)>,
     running: Vec<Supervised<'a>>,
     leftovers: Leftovers,
     /// Why no more steps start, once that is so.
@@ -94,14 +111,13 @@ struct Halt {
 }
 
 impl Execution<'_> {
-    /// Gives every step an outcome. After an error, none of the plan's processes is left.
+    /// Gives every step an outcome. After an error, none of the job's processes is left.
     pub fn run(&self, observer: &mut dyn StepObserver) -> Result<()> {
         let mut executor = Executor {
-            plan: self,
+            execution: self,
             observer,
-            schedule: Schedule::new(self.steps, self.estimates, self.limits.overlap),
+            schedule: Schedule::new(self.plan, self.job, self.estimates, self.limits.overlap),
             wakeup: Wakeup::new()?,
-            deadline: supervise::deadline_after(self.limits.timeout),
             running: Vec::new(),
             leftovers: Leftovers::default(),
             halt: None,
@@ -109,7 +125,7 @@ impl Execution<'_> {
         };
         let result = executor.run_steps();
         if result.is_err() || executor.halt.is_some() {
-            let all = ProcessSet::marked(self.launcher.token(), ProcessRole::Steps);
+            let all = ProcessSet::marked(&self.launcher.token, ProcessRole::Steps);
             executor
                 .running
                 .iter()
@@ -130,7 +146,7 @@ impl Executor<'_> {
                 return Ok(());
             }
             let deadlines = self.running.iter().filter_map(Supervised::deadline);
-            let whole = self.deadline.filter(|_| self.halt.is_none()).map(|(at, _)| at);
+            let whole = self.execution.deadline.filter(|_| self.halt.is_none()).map(|(at, _)| at);
             let pipes = self.running.iter().filter_map(Supervised::pipe);
             let pipes = pipes.chain(self.leftovers.pipes());
             self.wakeup.wait(pipes, deadlines.chain(whole).min())?;
@@ -140,20 +156,10 @@ impl Executor<'_> {
 
     fn start_what_is_due(&mut self) -> Result<()> {
         self.notice_halt();
-        while let Some(index) = self.schedule.take_next() {
-            match self.admit(index) {
-                Admission::End(ending) => self.end(index, ending)?,
-                Admission::After(earlier) => {
-                    self.schedule.put_back(earlier.into_iter().chain([index]));
-                }
-                Admission::Run => {
-                    let log = Log::create(self.plan.folder, index)?;
-                    self.observer.started(index)?;
-                    match Supervised::start(self.plan, index, log)? {
-                        Ok(step) => self.running.push(step),
-                        Err(outcome) => self.end(index, outcome.into())?,
-                    }
-                }
+        while let Some(id) = self.schedule.take_next() {
+            match self.settle(id) {
+                Ok(command) => self.start(id, command)?,
+                Err(outcome) => self.end(id, outcome.into())?,
             }
             self.notice_halt();
         }
@@ -165,29 +171,39 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn admit(&mut self, index: usize) -> Admission {
-        let outcome =
-            match (&self.plan.steps[index].action, &self.halt, self.schedule.unmet_need(index)) {
-                (Action::Known(outcome), _, None) => outcome.clone(),
-                (_, Some(halt), _) if !halt.is_recorded && self.running.is_empty() => {
-                    halt.outcome.clone()
+    /// The command of a step whose turn has come, or how it ends without one.
+    fn settle(&self, id: StepId) -> Result<Command, Outcome> {
+        let action = &self.execution.plan[id].action;
+        Err(match (action, &self.halt, self.schedule.unmet_need(id)) {
+            (Action::Known(_), _, None) | (_, None, None) => return action.settle(),
+            (_, Some(halt), _) if !halt.is_recorded && self.running.is_empty() => {
+                halt.outcome.clone()
+            }
+            (_, _, Some(need)) => {
+                Outcome::Blocked { reason: format!("{} did not succeed", need.label.name()) }
+            }
+            (_, Some(halt), _) => Outcome::Blocked { reason: halt.outcome.to_string() },
+        })
+    }
+
+    fn start(&mut self, id: StepId, command: Command) -> Result<()> {
+        match self.observer.admit(id, &command) {
+            Admission::End(ending) => self.end(id, ending)?,
+            Admission::After(earlier) => self.schedule.put_back(earlier.into_iter().chain([id])),
+            Admission::Run => {
+                let log = Log::create(self.execution.folder, id)?;
+                self.observer.started(id, &command)?;
+                match Supervised::start(self.execution, id, command, log)? {
+                    Ok(step) => self.running.push(step),
+                    Err(outcome) => self.review(id, outcome.into())?,
                 }
-                (_, _, Some(need)) => {
-                    // `JS[.]: install` is just `install` to a reader of the row beside it.
-                    let name = need.label.rsplit("]: ").next().unwrap_or_default();
-                    Outcome::Blocked { reason: format!("{name} did not succeed") }
-                }
-                (_, Some(halt), _) => Outcome::Blocked { reason: halt.outcome.to_string() },
-                (Action::Run(command), ..) => match &command.only_with {
-                    Some((file, otherwise)) if !file.exists() => otherwise.clone(),
-                    _ => return self.observer.admit(index),
-                },
-            };
-        Admission::End(outcome.into())
+            }
+        }
+        Ok(())
     }
 
     fn notice_halt(&mut self) {
-        let overdue = self.deadline.filter(|(at, _)| Instant::now() >= *at);
+        let overdue = self.execution.deadline.filter(|(at, _)| Instant::now() >= *at);
         let outcome =
             interrupt::pending().or(overdue.map(|(_, after)| Outcome::TimedOut { after }));
         if self.halt.is_none() {
@@ -199,30 +215,46 @@ impl Executor<'_> {
         self.leftovers.drain(&mut self.buffer);
         let mut place = 0;
         while let Some(step) = self.running.get_mut(place) {
-            let index = step.index;
+            let id = step.id;
             let mut echo = |bytes: &[u8]| self.observer.output(bytes);
             match step.tend(&mut self.buffer, &self.wakeup, &mut echo)? {
                 None => place += 1,
                 Some(ending) => {
                     self.running.remove(place).leave(&mut self.leftovers);
-                    self.end(index, ending)?;
+                    self.review(id, ending)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn end(&mut self, index: usize, ending: Ending) -> Result<()> {
+    fn review(&mut self, id: StepId, mut ending: Ending) -> Result<()> {
+        match self.observer.review(id, &ending.outcome)? {
+            Review::Stands => {}
+            Review::Overruled(outcome) => {
+                Log::reopen(self.execution.folder, id)?.note(&outcome.to_string());
+                ending.outcome = outcome;
+            }
+            Review::Repeat => {
+                self.schedule.stop_overlapping();
+                self.schedule.put_back([id]);
+                return Ok(());
+            }
+        }
+        self.end(id, ending)
+    }
+
+    fn end(&mut self, id: StepId, ending: Ending) -> Result<()> {
         let outcome = &ending.outcome;
-        self.schedule.finish(index, outcome.is_clear());
+        self.schedule.finish(id, outcome.is_clear());
         if let Some(halt) = &mut self.halt {
             halt.is_recorded |= halt.outcome == *outcome;
         } else if outcome.ends_the_run() {
             self.halt = Some(Halt { outcome: outcome.clone(), is_recorded: true });
-        } else if self.plan.limits.fail_fast && !outcome.is_clear() {
-            let reason = format!("--fail-fast, after {}", self.plan.steps[index].label);
+        } else if self.execution.limits.fail_fast && !outcome.is_clear() {
+            let reason = format!("--fail-fast, after {}", self.execution.plan[id].label);
             self.halt = Some(Halt { outcome: Outcome::Blocked { reason }, is_recorded: true });
         }
-        self.observer.ended(index, ending)
+        self.observer.ended(id, ending)
     }
 }

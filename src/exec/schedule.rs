@@ -1,10 +1,9 @@
 //! The rule for which steps may run at the same time, and which goes first.
 
-use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use crate::model::{Kind, Step};
+use crate::model::{Job, Kind, Plan, Step, StepId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Overlap {
@@ -47,38 +46,29 @@ enum Progress {
 }
 
 pub struct Schedule<'a> {
-    steps: &'a [Step],
+    plan: &'a Plan,
+    job: &'a Job,
     estimates: &'a [Duration],
     overlap: Overlap,
     most_at_once: usize,
-    needs: Vec<Vec<usize>>,
     progress: Vec<Progress>,
 }
 
-/// The indexes of each step's `needs`.
-pub fn needs_of(steps: &[Step]) -> Vec<Vec<usize>> {
-    let index_of: HashMap<&String, usize> = steps.iter().map(|step| &step.label).zip(0..).collect();
-    let needs =
-        |step: &Step| step.needs.iter().filter_map(|label| index_of.get(label).copied()).collect();
-    steps.iter().map(needs).collect()
-}
-
 impl<'a> Schedule<'a> {
-    pub fn new(steps: &'a [Step], estimates: &'a [Duration], overlap: Overlap) -> Self {
-        Self {
-            steps,
-            estimates,
-            overlap,
-            most_at_once: overlap.most_at_once(),
-            needs: needs_of(steps),
-            progress: vec![Progress::Waiting; steps.len()],
-        }
+    pub fn new(plan: &'a Plan, job: &'a Job, estimates: &'a [Duration], overlap: Overlap) -> Self {
+        let (most_at_once, progress) =
+            (overlap.most_at_once(), vec![Progress::Waiting; plan.steps().len()]);
+        Self { plan, job, estimates, overlap, most_at_once, progress }
+    }
+
+    /// From now on, one step at a time.
+    pub fn stop_overlapping(&mut self) {
+        (self.overlap, self.most_at_once) = (Overlap::NONE, 1);
     }
 
     /// A step that may start now, which then counts as running. Of several, the longest.
-    pub fn take_next(&mut self) -> Option<usize> {
-        let running: Vec<&Step> =
-            self.those(Progress::Running).map(|index| &self.steps[index]).collect();
+    pub fn take_next(&mut self) -> Option<StepId> {
+        let running: Vec<&Step> = self.those(Progress::Running).map(|id| &self.plan[id]).collect();
         if running.len() >= self.most_at_once
             || running.iter().any(|step| self.overlap.runs_alone(step))
         {
@@ -87,41 +77,41 @@ impl<'a> Schedule<'a> {
         let is_test = |step: &Step| step.kind == Some(Kind::Test);
         let bars_tests = self.overlap == Overlap::ByKind && running.iter().copied().any(is_test);
         let first = self.those(Progress::Waiting).next()?;
-        let next = if self.overlap.runs_alone(&self.steps[first]) {
+        let next = if self.overlap.runs_alone(&self.plan[first]) {
             running.is_empty().then_some(first)?
         } else {
             (self.those(Progress::Waiting))
-                .take_while(|&index| !self.overlap.runs_alone(&self.steps[index]))
-                .filter(|&index| !(bars_tests && is_test(&self.steps[index])))
-                .filter(|&index| self.needs[index].iter().all(|&need| self.has_ended(need)))
-                .min_by_key(|&index| std::cmp::Reverse(self.estimates.get(index).copied()))?
+                .take_while(|&id| !self.overlap.runs_alone(&self.plan[id]))
+                .filter(|&id| !(bars_tests && is_test(&self.plan[id])))
+                .filter(|&id| self.plan[id].needs.iter().all(|&need| self.has_ended(need)))
+                .min_by_key(|&id| std::cmp::Reverse(self.estimates.get(id.0).copied()))?
         };
         self.progress[next] = Progress::Running;
         Some(next)
     }
 
     /// A step that this one needs and that did not succeed.
-    pub fn unmet_need(&self, index: usize) -> Option<&'a Step> {
-        let is_unmet = |&&need: &&usize| self.progress[need] != Progress::Ended { is_clear: true };
-        self.needs[index].iter().find(is_unmet).map(|&need| &self.steps[need])
+    pub fn unmet_need(&self, id: StepId) -> Option<&'a Step> {
+        let is_unmet = |&&need: &&StepId| self.progress[need] != Progress::Ended { is_clear: true };
+        self.plan[id].needs.iter().find(is_unmet).map(|&need| &self.plan[need])
     }
 
-    pub fn finish(&mut self, index: usize, is_clear: bool) {
-        self.progress[index] = Progress::Ended { is_clear };
+    pub fn finish(&mut self, id: StepId, is_clear: bool) {
+        self.progress[id] = Progress::Ended { is_clear };
     }
 
-    pub fn put_back(&mut self, indexes: impl IntoIterator<Item = usize>) {
-        for index in indexes {
-            self.progress[index] = Progress::Waiting;
+    pub fn put_back(&mut self, ids: impl IntoIterator<Item = StepId>) {
+        for id in ids {
+            self.progress[id] = Progress::Waiting;
         }
     }
 
-    fn has_ended(&self, index: usize) -> bool {
-        matches!(self.progress[index], Progress::Ended { .. })
+    fn has_ended(&self, id: StepId) -> bool {
+        matches!(self.progress[id], Progress::Ended { .. })
     }
 
-    fn those(&self, wanted: Progress) -> impl Iterator<Item = usize> {
-        (0..self.steps.len()).filter(move |&index| self.progress[index] == wanted)
+    fn those(&self, wanted: Progress) -> impl Iterator<Item = StepId> {
+        self.job.steps.iter().copied().filter(move |&id| self.progress[id] == wanted)
     }
 }
 
@@ -130,18 +120,27 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::{Action, Command};
+    use crate::model::{Action, Command, Label};
 
     fn step(index: usize, kind: Option<Kind>) -> Step {
-        Step::new(index.to_string(), kind, "/".into(), Action::Run(Command::new(["true"], "/")))
+        Step::new(
+            Label::bare(&index.to_string()),
+            kind,
+            "/".into(),
+            Action::Run(Command::new(["true"], "/")),
+        )
     }
 
     #[test]
     fn where_order_is_free_the_longest_known_step_goes_first() {
         let steps: Vec<Step> = (0..3).map(|index| step(index, Some(Kind::Lint))).collect();
         let estimates = [1, 9, 5].map(Duration::from_secs);
-        let mut schedule = Schedule::new(&steps, &estimates, Overlap::ByKind);
-        assert_eq!(std::iter::from_fn(|| schedule.take_next()).collect::<Vec<_>>(), [1, 2, 0]);
+        let plan = Plan::of_one_job(steps);
+        let mut schedule = Schedule::new(&plan, &plan.jobs()[0], &estimates, Overlap::ByKind);
+        assert_eq!(
+            std::iter::from_fn(|| schedule.take_next()).collect::<Vec<_>>(),
+            [1, 2, 0].map(StepId)
+        );
     }
 
     proptest! {
@@ -156,7 +155,7 @@ mod tests {
             use Kind::{Build, Fix, Lint, Setup, Test};
             let kinds = [None, Some(Setup), Some(Fix), Some(Build), Some(Lint), Some(Lint), Some(Test), Some(Test)];
             let steps: Vec<Step> = shapes.iter().enumerate().map(|(index, (kind, need))| Step {
-                needs: need.iter().filter(|_| index > 0).map(|need| need.index(index).to_string()).collect(),
+                needs: need.iter().filter(|_| index > 0).map(|need| StepId(need.index(index))).collect(),
                 ..step(index, kinds[*kind])
             }).collect();
             let overlap = NonZeroUsize::new(jobs).map_or(Overlap::ByKind, Overlap::Jobs);
@@ -165,16 +164,17 @@ mod tests {
                 None => jobs < 2,
                 _ => true,
             };
-            let mut schedule = Schedule::new(&steps, &[], overlap);
+            let plan = Plan::of_one_job(steps.clone());
+            let mut schedule = Schedule::new(&plan, &plan.jobs()[0], &[], overlap);
             let (mut running, mut ended) = (Vec::<usize>::new(), Vec::new());
             for pick in picks {
-                while let Some(index) = schedule.take_next() {
+                while let Some(StepId(index)) = schedule.take_next() {
                     prop_assert!(!ended.contains(&index));
                     for earlier in (0..index).filter(|&earlier| is_solo(earlier) || is_solo(index)) {
                         prop_assert!(ended.contains(&earlier));
                     }
                     for need in &steps[index].needs {
-                        prop_assert!(ended.contains(&need.parse().unwrap()));
+                        prop_assert!(ended.contains(&need.0));
                     }
                     running.push(index);
                     let tests = running.iter().filter(|&&index| steps[index].kind == Some(Test)).count();
@@ -183,7 +183,7 @@ mod tests {
                 }
                 if !running.is_empty() {
                     let index = running.remove(pick.index(running.len()));
-                    schedule.finish(index, true);
+                    schedule.finish(StepId(index), true);
                     ended.push(index);
                 }
             }

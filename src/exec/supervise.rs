@@ -5,28 +5,28 @@ use std::process::ExitStatus;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use nix::unistd::Pid;
 
 use super::leftovers::Leftovers;
 use super::log::Log;
 use super::{Ending, Execution, judge};
-use crate::model::{Command, Outcome, Reading};
+use crate::model::{Command, Outcome, Reading, StepId};
 use crate::sys::processes::ProcessSet;
 use crate::sys::session::{Outlet, Session};
 use crate::sys::wakeup::Wakeup;
 use crate::sys::{ProcessRole, interrupt};
 
 pub struct Supervised<'a> {
-    pub index: usize,
-    plan: &'a Execution<'a>,
-    command: &'a Command,
+    pub id: StepId,
+    execution: &'a Execution<'a>,
+    command: Command,
     session: Session,
     outlet: Outlet,
     log: Log,
     deadline: Option<(Instant, Duration)>,
     /// The note to give if the second opinion that now runs passes.
-    on_appeal: Option<&'a str>,
+    on_appeal: Option<String>,
     stopping: Option<Stopping>,
 }
 
@@ -44,18 +44,18 @@ pub fn deadline_after(limit: Option<Duration>) -> Option<(Instant, Duration)> {
 impl<'a> Supervised<'a> {
     /// The inner error is the outcome of a step that could not start.
     pub fn start(
-        plan: &'a Execution<'a>,
-        index: usize,
+        execution: &'a Execution<'a>,
+        id: StepId,
+        command: Command,
         mut log: Log,
     ) -> Result<Result<Self, Outcome>> {
-        let step = &plan.steps[index];
-        let command = step.command().context("a step with no command cannot start")?;
-        Ok(match spawn(plan, index, command)? {
+        let step = &execution.plan[id];
+        Ok(match spawn(execution, id, &command)? {
             Ok((session, outlet)) => {
-                let deadline = deadline_after(step.timeout.or(plan.limits.step_timeout));
+                let deadline = deadline_after(step.timeout.or(execution.limits.step_timeout));
                 Ok(Self {
-                    index,
-                    plan,
+                    id,
+                    execution,
                     command,
                     session,
                     outlet,
@@ -124,7 +124,8 @@ impl<'a> Supervised<'a> {
                 return Ok(None);
             }
         };
-        let ending = judge::in_the_end(outcome.clone(), self.command, self.plan.folder, self.index);
+        let ending =
+            judge::in_the_end(outcome.clone(), &self.command, self.execution.folder, self.id);
         if ending.outcome != outcome {
             self.log.note(&ending.outcome.to_string());
         }
@@ -134,7 +135,7 @@ impl<'a> Supervised<'a> {
     /// Begins to stop the step on another thread, so that its last words are still copied.
     pub fn stop(&mut self, outcome: Outcome, wakeup: &Wakeup) -> Result<()> {
         let mut processes =
-            ProcessSet::marked(self.plan.launcher.token(), ProcessRole::Step(self.index))
+            ProcessSet::marked(&self.execution.launcher.token, ProcessRole::Step(self.id))
                 .and_session(self.session.id());
         if self.stopping.is_none() {
             let ((sender, report), wake) = (mpsc::channel(), wakeup.waker()?);
@@ -150,7 +151,7 @@ impl<'a> Supervised<'a> {
     }
 
     pub fn leave(self, leftovers: &mut Leftovers) {
-        leftovers.add(self.index, &self.session, self.outlet, self.log);
+        leftovers.add(self.id, &self.session, self.outlet, self.log);
     }
 
     fn stopped(&self) -> Option<(Outcome, bool)> {
@@ -168,13 +169,13 @@ impl<'a> Supervised<'a> {
             return Ok(Some(outcome));
         }
         let outcome = judge::of_exit(status, &self.command.reading, self.log.bytes());
-        match (&outcome, self.on_appeal, &self.command.reading) {
-            (Outcome::Passed, Some(note), _) => Ok(Some(Outcome::Note { text: note.to_owned() })),
+        match (&outcome, &self.on_appeal, &self.command.reading) {
+            (Outcome::Passed, Some(note), _) => Ok(Some(Outcome::Note { text: note.clone() })),
             (Outcome::Exited { .. }, None, Reading::SecondOpinion { argv, note }) => {
                 let lenient = Command { argv: argv.clone(), ..self.command.clone() };
                 self.log.note(&format!("{outcome}; asking `{}`", lenient.line()));
-                self.on_appeal = Some(note);
-                let started = spawn(self.plan, self.index, &lenient)?;
+                self.on_appeal = Some(note.clone());
+                let started = spawn(self.execution, self.id, &lenient)?;
                 Ok(started.map(|process| (self.session, self.outlet) = process).err())
             }
             _ => Ok(Some(outcome)),
@@ -183,12 +184,14 @@ impl<'a> Supervised<'a> {
 }
 
 fn spawn(
-    plan: &Execution<'_>,
-    index: usize,
+    execution: &Execution<'_>,
+    id: StepId,
     command: &Command,
 ) -> Result<Result<(Session, Outlet), Outcome>> {
-    let cmd = plan.launcher.step_cmd(command, &plan.steps[index].label, plan.folder, index)?;
+    let cmd =
+        execution.launcher.step_cmd(command, &execution.plan[id].label, execution.folder, id)?;
     let (outlet, writer) = Outlet::new()?;
-    let failed = |error| judge::of_failed_start(&error, plan.launcher.program(command), command);
+    let failed =
+        |error| judge::of_failed_start(&error, execution.launcher.shell.program(command), command);
     Ok(cmd.start(writer).map(|session| (session, outlet)).map_err(failed))
 }

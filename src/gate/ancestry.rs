@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::push::{Push, PushRemote, Source};
 use crate::git::Git;
+use crate::model::Sha;
 
 /// How many revisions go on one command line.
 const BATCH: usize = 1000;
@@ -13,7 +14,7 @@ const BATCH: usize = 1000;
 /// A pushed commit that is not the one that passed, an ancestor, or of the same tree.
 pub struct Stray {
     pub name: String,
-    pub sha: String,
+    pub sha: Sha,
     pub kinship: Kinship,
     is_swept: bool,
 }
@@ -38,13 +39,20 @@ struct Tip {
     is_swept: bool,
 }
 
-/// The first pushed commit that a PASS at `passed` does not cover. An empty `passed` stands for
+/// The first pushed commit that a PASS at `passed` does not cover. `None` stands for
 /// the time before the first commit, from which all commits descend.
-pub fn first_stray(push: &Push, passed: &str, covers_descendants: bool) -> Result<Option<Stray>> {
+pub fn first_stray(
+    push: &Push,
+    passed: Option<&Sha>,
+    covers_descendants: bool,
+) -> Result<Option<Stray>> {
     let git = Git::within(&push.git_dir).env("GIT_DIR", &push.git_dir);
     let tips = tips(&git, &push.sources)?;
     let heads = ["HEAD"].into_iter().chain(push.checkouts.iter().map(String::as_str));
-    let revisions = [passed].into_iter().chain(heads).chain(tips.iter().map(|tip| &*tip.revision));
+    let revisions = [passed.map_or("", Sha::as_str)]
+        .into_iter()
+        .chain(heads)
+        .chain(tips.iter().map(|tip| &*tip.revision));
     let mut commits = resolve(&git, revisions)?.into_iter();
     let base = commits.next().flatten();
     let head = commits.by_ref().take(1 + push.checkouts.len()).flatten().last();
@@ -59,16 +67,16 @@ pub fn first_stray(push: &Push, passed: &str, covers_descendants: bool) -> Resul
     let kinships = if let Some(base) = &base {
         kinships(&git, &base.sha, shas())?
     } else {
-        let kinship = if passed.is_empty() { Kinship::Descendant } else { Kinship::Unrelated };
+        let kinship = if passed.is_none() { Kinship::Descendant } else { Kinship::Unrelated };
         shas().map(|sha| (sha.to_owned(), kinship)).collect()
     };
 
     let strays = differing.into_iter().filter_map(|(tip, sha)| {
         let kinship = *kinships.get(&sha)?;
         let is_covered = covers_descendants && kinship == Kinship::Descendant;
-        (!is_covered).then(|| Stray {
+        (!is_covered).then_some(Stray {
             name: tip.name.clone(),
-            sha,
+            sha: sha.parse().ok()?,
             kinship,
             is_swept: tip.is_swept,
         })
@@ -85,7 +93,7 @@ fn first_new(git: &Git, remote: &PushRemote, strays: Vec<Stray>) -> Result<Optio
         _ => return Ok(strays.into_iter().next()),
     };
     let published = format!("--remotes={remote}/*");
-    let new = rev_list(git, &["--not", &published], strays.iter().map(|stray| &*stray.sha))?;
+    let new = rev_list(git, &["--not", &published], strays.iter().map(|stray| stray.sha.as_str()))?;
     let new: HashSet<&str> = new.lines().collect();
     let is_tag = |name: &str| {
         let tag = format!("refs/tags/{}", name.trim_start_matches("refs/tags/"));
@@ -93,7 +101,7 @@ fn first_new(git: &Git, remote: &PushRemote, strays: Vec<Stray>) -> Result<Optio
     };
     Ok(strays
         .into_iter()
-        .find(|stray| new.contains(&*stray.sha) || !(stray.is_swept || is_tag(&stray.name))))
+        .find(|stray| new.contains(stray.sha.as_str()) || !(stray.is_swept || is_tag(&stray.name))))
 }
 
 fn default_remote(git: &Git) -> Result<String> {

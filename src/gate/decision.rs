@@ -41,14 +41,16 @@ pub fn decide(push: &Push) -> Result<Option<Block>> {
 /// What the PASS does not cover, if anything.
 fn beyond_pass(push: &Push, marker: &Marker) -> Result<Option<String>> {
     let is_fresh = age(marker) <= GRACE;
-    let Some(stray) = ancestry::first_stray(push, &marker.sha, is_fresh)? else { return Ok(None) };
+    let Some(stray) = ancestry::first_stray(push, marker.sha.as_ref(), is_fresh)? else {
+        return Ok(None);
+    };
     let fault = match stray.kinship {
         Kinship::Descendant => {
             format!("is a later commit, which a pass covers for only {}", text::duration(GRACE))
         }
         Kinship::Unrelated => "does not build on that commit".to_owned(),
     };
-    let (name, sha) = (&stray.name, text::short_sha(&stray.sha));
+    let (name, sha) = (&stray.name, stray.sha.short());
     Ok(Some(format!("the last check ({}) passed, but {name} ({sha}) {fault}", occasion(marker))))
 }
 
@@ -59,9 +61,9 @@ fn age(marker: &Marker) -> Duration {
 
 fn occasion(marker: &Marker) -> String {
     let age = text::duration(age(marker));
-    match text::short_sha(&marker.sha) {
-        "" => format!("before the first commit, {age} ago"),
-        sha => format!("at {sha}, {age} ago"),
+    match &marker.sha {
+        None => format!("before the first commit, {age} ago"),
+        Some(sha) => format!("at {}, {age} ago", sha.short()),
     }
 }
 

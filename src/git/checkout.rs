@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::Git;
+use super::refs::Refs;
 use crate::error::Problem;
-use crate::model::Subject;
+use crate::model::{Sha, Subject, Trigger};
 
 #[derive(Debug, Clone)]
 pub struct Checkout {
@@ -16,7 +17,7 @@ pub struct Checkout {
     /// This worktree's own git folder.
     pub git_dir: PathBuf,
     /// `None` before the first commit.
-    pub head: Option<String>,
+    pub head: Option<Sha>,
     /// `None` when HEAD is detached.
     pub branch: Option<String>,
 }
@@ -41,7 +42,7 @@ impl Checkout {
         Ok(Some(Self {
             top: top.into(),
             git_dir: git_dir.into(),
-            head: names.next().map(String::from),
+            head: names.next().and_then(|sha| sha.parse().ok()),
             branch: names
                 .next()
                 .and_then(|name| name.strip_prefix("refs/heads/").map(String::from)),
@@ -68,8 +69,28 @@ impl Checkout {
                 "commit first, or see `git log`",
             )
         })?;
-        let reference = on_branch.and(branch).unwrap_or(&commit.sha).to_owned();
-        Ok(Subject { sha: commit.sha, reference, title: commit.title, ..Subject::default() })
+        let reference = on_branch.and(branch).unwrap_or(commit.sha.as_str());
+        let mut subject = Subject::of_ref(commit.sha.clone(), reference, Trigger::ByHand);
+        subject.title = commit.title;
+        Ok(subject)
+    }
+
+    /// Origin's branches as of the last fetch here, and this clone's tags.
+    pub fn last_seen_refs(&self) -> Result<Refs> {
+        // It prints them as a listing of origin would.
+        let format =
+            "--format=%(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)%09%(refname)";
+        let list = self.git().cmd(["for-each-ref", format, "refs/remotes/origin/", "refs/tags/"]);
+        let listing = list.text()?.replace("\trefs/remotes/origin/HEAD", "\tHEAD");
+        Ok(Refs::parse(&listing.replace("refs/remotes/origin/", "refs/heads/")))
+    }
+
+    /// Whether it holds every object of its history itself, being neither shallow nor partial.
+    pub fn is_complete(&self) -> bool {
+        let packs =
+            self.common_dir().join("objects/pack").read_dir().into_iter().flatten().flatten();
+        !self.common_dir().join("shallow").exists() && { packs }
+            .all(|pack| pack.path().extension() != Some("promisor".as_ref()))
     }
 
     pub fn git(&self) -> Git {

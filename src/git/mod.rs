@@ -1,6 +1,7 @@
 //! Calls to git that run no hook, never prompt and move none of the user's refs.
 
 mod checkout;
+pub mod refs;
 pub mod remote;
 pub mod snapshot;
 pub mod survey;
@@ -10,7 +11,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::sys::{Cmd, ProcessRole, Token};
+use crate::model::Sha;
+use crate::sys::{Cmd, ProcessRole, Token, paths};
 
 pub use checkout::Checkout;
 
@@ -23,15 +25,13 @@ pub const GITLINK_MODE: &str = "160000";
 const SETTINGS: [&str; 3] =
     ["core.hooksPath=/dev/null", "core.fsmonitor=false", "protocol.version=2"];
 
-const ENV: [(&str, &str); 6] = [
+const ENV: [(&str, &str); 5] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_ASKPASS", ""),
     ("SSH_ASKPASS_REQUIRE", "never"),
     ("GCM_INTERACTIVE", "never"),
     // A replace ref would put other files under the commit's name.
     ("GIT_NO_REPLACE_OBJECTS", "1"),
-    // A full disk is told by git's wording.
-    ("LANGUAGE", "en"),
 ];
 
 #[derive(Debug, Clone)]
@@ -44,7 +44,7 @@ pub struct Git {
 /// What the pipeline needs to know of a commit.
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Commit {
-    pub sha: String,
+    pub sha: Sha,
     pub tree: String,
     pub is_merge: bool,
     pub title: String,
@@ -58,15 +58,15 @@ impl Git {
 
     /// Acts on the repository at `dir` itself, never on one around it.
     pub fn at(dir: &Path) -> Self {
-        let real = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+        let real = paths::real(dir);
         Self::within(dir).env("GIT_CEILING_DIRECTORIES", real.parent().unwrap_or(&real))
     }
 
-    /// The same settings, for a repository nested at `path`.
-    pub fn nested(&self, path: &Path) -> Self {
-        let mut nested = Self::at(&self.dir.join(path));
-        nested.env.splice(..0, self.env.iter().cloned());
-        Self { settings: self.settings.clone(), ..nested }
+    /// The same settings, for the repository at `path`, which counts from this one.
+    pub fn moved_to(&self, path: &Path) -> Self {
+        let mut moved = Self::at(&self.dir.join(path));
+        moved.env.splice(..0, self.env.iter().cloned());
+        Self { settings: self.settings.clone(), ..moved }
     }
 
     /// Adds a `key=value` for our calls alone.
@@ -80,7 +80,7 @@ impl Git {
         self
     }
 
-    /// Lends any password in `url` to LFS and submodules on its host, for our calls alone.
+    /// Offers any password in `url` to LFS and submodules on its host, for our calls alone.
     pub fn signed_in_as(self, url: &str) -> Self {
         let host_of = |url: &str| url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
         let (with, without) = (host_of(url), host_of(&without_credentials(url)));
@@ -89,6 +89,14 @@ impl Git {
         } else {
             self.setting(format!("url.{with}/.insteadOf={without}/"))
         }
+    }
+
+    /// Switches LFS on, whether or not the user has run `git lfs install`.
+    pub fn with_lfs(self) -> Self {
+        self.setting("filter.lfs.process=git-lfs filter-process")
+            .setting("filter.lfs.clean=git-lfs clean -- %f")
+            .setting("filter.lfs.required=true")
+            .env("GIT_LFS_SKIP_SMUDGE", "0")
     }
 
     /// Lets recovery find these calls if we are killed during one.
@@ -123,7 +131,7 @@ impl Git {
         let log = log.args(["--end-of-options", &format!("{revision}^{{commit}}"), "--"]);
         Ok(log.answer()?.and_then(|line| match line.splitn(4, '\0').collect::<Vec<_>>()[..] {
             [sha, tree, parents, title] => Some(Commit {
-                sha: sha.to_owned(),
+                sha: sha.parse().ok()?,
                 tree: tree.to_owned(),
                 is_merge: parents.contains(' '),
                 title: title.to_owned(),
@@ -133,8 +141,15 @@ impl Git {
     }
 
     /// HEAD's sha; `None` before the first commit.
-    pub fn head(&self) -> Result<Option<String>> {
-        self.cmd(["rev-parse", "--verify", "--quiet", "HEAD"]).answer()
+    pub fn head(&self) -> Result<Option<Sha>> {
+        let head = self.cmd(["rev-parse", "--verify", "--quiet", "HEAD"]).answer()?;
+        Ok(head.map(Sha::try_from).transpose()?)
+    }
+
+    /// Makes HEAD, the index and the tracked files those of `sha`, whatever they were.
+    pub fn force_checkout(&self, sha: &Sha) -> Result<()> {
+        let checkout = self.cmd(["checkout", "--quiet", "--force", "--no-recurse-submodules"]);
+        checkout.arg("--detach").arg(sha).timeout(remote::DOWNLOAD_TIMEOUT).run()
     }
 
     /// The URL of `origin` as the user wrote it.
@@ -162,17 +177,4 @@ pub fn without_credentials(url: &str) -> String {
         }
         _ => url.to_owned(),
     }
-}
-
-/// Whether a user who types `name` means this commit, which was checked under `reference`.
-pub fn is_name_of(name: &str, sha: &str, reference: &str) -> bool {
-    name == reference || (is_sha_prefix(name) && sha.starts_with(name))
-}
-
-pub fn is_full_sha(word: &str) -> bool {
-    word.len() == 40 && is_sha_prefix(word)
-}
-
-pub fn is_sha_prefix(word: &str) -> bool {
-    (4..=40).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::{Slug, State, Status};
+use crate::model::{Sha, Slug, State, Status};
 use crate::sys::{Cmd, ProcessRole, Token};
 
 pub use reply::{Rejection, Trouble};
@@ -82,10 +82,10 @@ impl GitHub {
 
     /// Lets recovery find these calls if we are killed during one.
     pub fn marked(&self, token: &Token) -> Self {
-        Self { gh: self.gh.clone().envs([token.variable(ProcessRole::Helpers)]) }
+        Self { gh: self.gh.clone().marked(token, ProcessRole::Helpers) }
     }
 
-    pub fn post(&self, slug: &Slug, sha: &str, status: &Status) -> Result<(), Rejection> {
+    pub fn post(&self, slug: &Slug, sha: &Sha, status: &Status) -> Result<(), Rejection> {
         let fields = [
             Some(format!("state={}", status.state.map_or("pending", State::word))),
             Some(format!("context={}", status.context)),
@@ -115,12 +115,14 @@ impl GitHub {
         // With an Enterprise token in the environment, gh would send it to any host.
         const OTHER_FORGES: [&str; 7] =
             ["gitlab", "bitbucket", "codeberg", "gitea", "forgejo", "sr.ht", "azure.com"];
-        let is_signed_in = || {
-            let token = self.gh.clone().args(["auth", "token", "--hostname", host]);
-            token.output().is_ok_and(|output| output.status.success())
-        };
+        let is_signed_in = || token_of(&self.gh, host).is_some();
         host == Slug::PUBLIC_HOST
             || (!OTHER_FORGES.iter().any(|forge| host.contains(forge)) && is_signed_in())
+    }
+
+    /// The token that gh has stored for `host`, whatever the environment says.
+    pub fn stored_token(&self, host: &str) -> Option<String> {
+        token_of(&self.gh.clone().without_env(TOKEN_VARIABLES), host)
     }
 
     fn api<'a>(
@@ -131,6 +133,10 @@ impl GitHub {
         let call = self.gh.clone().named("gh api").arg("api").args(args);
         reply::body_of(&call.args(["--hostname", &slug.host, "--include"]), &slug.host)
     }
+}
+
+fn token_of(gh: &Cmd, host: &str) -> Option<String> {
+    gh.clone().args(["auth", "token", "--hostname", host]).answer().ok()?
 }
 
 fn parse<T: DeserializeOwned>(body: &str) -> Result<T, Rejection> {

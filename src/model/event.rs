@@ -1,15 +1,15 @@
 //! What the engine tells whoever shows its work.
 
-use super::{Run, RunId};
+use super::{Run, RunId, StepId};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Event<'a> {
     /// A run has its folder and is about to begin.
     Opened(&'a Run),
-    StepStarted(&'a Run, usize),
+    StepStarted(&'a Run, StepId),
     /// Bytes that a step wrote.
     Output(&'a [u8]),
-    StepEnded(&'a Run, usize),
+    StepEnded(&'a Run, StepId),
     /// A run's record is final. Its verdict is posted next.
     Recorded(&'a Run),
     /// These runs of a repo have lost their logs and artifacts.

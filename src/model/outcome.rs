@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::RunId;
+use super::{RunId, Sha};
 use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +25,11 @@ pub enum Outcome {
     /// It exited 0, but what it printed or left behind is a failure.
     Rejected {
         cause: String,
+    },
+    /// It exited 0, but changed tracked files that `allow_edits` does not cover.
+    Edited {
+        /// The first few, as the repository names them.
+        files: String,
     },
     /// The project's own description of its checks cannot be used.
     BrokenSetup {
@@ -77,7 +82,8 @@ pub enum Fault {
 /// The run in which a reused step really ran.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PassedIn {
-    pub sha: String,
+    #[serde(with = "super::sha::or_empty")]
+    pub sha: Option<Sha>,
     pub run: RunId,
 }
 
@@ -109,6 +115,7 @@ impl Outcome {
             Self::Exited { code } => format!("failed (exit {code})"),
             Self::Signalled { signal } => format!("failed (signal {signal})"),
             Self::Rejected { .. } => "failed".to_owned(),
+            Self::Edited { files } => format!("edited files not in allow_edits: {files}"),
             Self::BrokenSetup { .. } => "broken set-up".to_owned(),
             Self::TimedOut { after } => format!("timed out after {}", text::duration(*after)),
             Self::LogOverLimit => "stopped: its log reached 1 GiB".to_owned(),
@@ -139,6 +146,11 @@ impl fmt::Display for Outcome {
             Self::ToolMissing { install: more, .. }
             | Self::RequirementMissing { install: more, .. }
             | Self::Fault { cause: more, .. } => write!(f, "{}: {more}", self.headline()),
+            Self::Edited { files } => write!(
+                f,
+                "it edited tracked files ({files}); commit those edits, or list the files in \
+                 `allow_edits`"
+            ),
             _ => f.write_str(&self.headline()),
         }
     }
@@ -146,9 +158,9 @@ impl fmt::Display for Outcome {
 
 impl fmt::Display for PassedIn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.sha.as_str() {
-            "" => write!(f, "run {}", self.run),
-            sha => f.write_str(text::short_sha(sha)),
+        match &self.sha {
+            None => write!(f, "run {}", self.run),
+            Some(sha) => f.write_str(sha.short()),
         }
     }
 }

@@ -1,10 +1,10 @@
-//! The one table that says what an outcome means.
+//! How strict a run is, and what its steps count as.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Outcome, Retry, State, StepRecord};
+use super::{Kind, Outcome, StepRecord};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,56 +32,6 @@ pub enum Grade {
     Skip,
     Warn,
     Fail,
-}
-
-/// What an outcome does to a commit. The first in this order that any step has decides.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Effect {
-    Cancelled,
-    MachineBroke,
-    AwaitsTool,
-    CodeBroke,
-    LacksTool,
-    OverLimit,
-    Incomplete,
-    None,
-}
-
-impl Effect {
-    pub(super) fn of(outcome: &Outcome) -> Self {
-        match outcome {
-            Outcome::Cancelled => Self::Cancelled,
-            Outcome::Interrupted | Outcome::Fault { .. } => Self::MachineBroke,
-            Outcome::RequirementMissing { .. } => Self::AwaitsTool,
-            Outcome::Exited { .. }
-            | Outcome::Signalled { .. }
-            | Outcome::Rejected { .. }
-            | Outcome::BrokenSetup { .. } => Self::CodeBroke,
-            Outcome::ToolMissing { .. } => Self::LacksTool,
-            Outcome::TimedOut { .. } | Outcome::LogOverLimit => Self::OverLimit,
-            Outcome::Blocked { .. } => Self::Incomplete,
-            Outcome::Passed
-            | Outcome::Reused { .. }
-            | Outcome::Note { .. }
-            | Outcome::Skipped { .. } => Self::None,
-        }
-    }
-
-    pub(super) fn state(self) -> State {
-        match self {
-            Self::None => State::Success,
-            Self::CodeBroke => State::Failure,
-            _ => State::Error,
-        }
-    }
-
-    pub(super) fn retry(self) -> Retry {
-        match self {
-            Self::MachineBroke | Self::LacksTool => Retry::Later,
-            Self::AwaitsTool => Retry::OnceInstalled,
-            _ => Retry::Never,
-        }
-    }
 }
 
 impl Policy {
@@ -147,5 +97,53 @@ impl Grade {
 impl fmt::Display for Grade {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.word())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Label;
+
+    const FINDING: Outcome = Outcome::Exited { code: 1 };
+
+    fn grade_all(policy: Policy, steps: &[(Kind, Outcome)]) -> Grade {
+        let record = |(kind, outcome): &(Kind, Outcome)| StepRecord {
+            kind: Some(*kind),
+            ..StepRecord::ended(Label::bare("step"), outcome.clone())
+        };
+        policy.grade_all(&steps.iter().map(record).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_finding_fails_only_where_the_policy_is_strict_about_its_kind() {
+        let lenient = Strictness::default();
+        for (policy, expected) in [
+            (Policy::Advisory(lenient), "WARN WARN WARN"),
+            (Policy::Advisory(Strictness { build: true, ..lenient }), "FAIL WARN WARN"),
+            (Policy::Advisory(Strictness { lint: true, ..lenient }), "WARN FAIL WARN"),
+            (Policy::Advisory(Strictness { all: true, ..lenient }), "FAIL FAIL FAIL"),
+            (Policy::Commit, "FAIL FAIL FAIL"),
+        ] {
+            let kinds = [Kind::Build, Kind::Lint, Kind::Test];
+            let grades = kinds.map(|kind| policy.grade(Some(kind), &FINDING).to_string());
+            assert_eq!(grades.join(" "), expected, "{policy:?}");
+            let broken = Outcome::BrokenSetup { cause: String::new() };
+            assert_eq!(policy.grade(None, &broken), Grade::Fail);
+        }
+    }
+
+    #[test]
+    fn steps_pass_together_only_if_one_checked_something_and_none_was_kept_from_it() {
+        let advisory = Policy::Advisory(Strictness::default());
+        let passed = (Kind::Test, Outcome::Passed);
+        let note = (Kind::Lint, Outcome::Note { text: String::new() });
+        let blocked = (Kind::Lint, Outcome::Blocked { reason: String::new() });
+        assert_eq!(grade_all(advisory, &[]), Grade::Skip);
+        assert_eq!(grade_all(advisory, &[(Kind::Setup, Outcome::Passed)]), Grade::Skip);
+        assert_eq!(grade_all(advisory, &[passed.clone(), blocked]), Grade::Skip);
+        assert_eq!(grade_all(advisory, &[passed.clone(), note.clone()]), Grade::Warn);
+        assert_eq!(grade_all(Policy::Commit, &[passed.clone(), note]), Grade::Pass);
+        assert_eq!(grade_all(Policy::Commit, &[passed, (Kind::Lint, FINDING)]), Grade::Fail);
     }
 }

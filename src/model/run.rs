@@ -6,7 +6,10 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::time::{millis, utc};
-use super::{Artifact, Command, Grade, Kind, Outcome, Policy, State, Step, Verdict};
+use super::{
+    Artifact, Command, Grade, Kind, Label, Outcome, PlanSource, Policy, State, Step, StepId,
+    Subject, Verdict,
+};
 use crate::text;
 
 /// Runs count up from 1 in each repo.
@@ -23,8 +26,8 @@ pub struct Run {
     pub attempt: usize,
     /// Whether its statuses go to GitHub.
     pub posts: bool,
-    /// Whether the plan is the config's one `check`, whose label says nothing.
-    pub single_command: bool,
+    #[serde(rename = "single_command")]
+    pub source: PlanSource,
     #[serde(with = "utc")]
     pub started: SystemTime,
     #[serde(with = "millis", rename = "duration_ms")]
@@ -37,24 +40,9 @@ pub struct Run {
     pub running: bool,
 }
 
-/// What a run checks.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Subject {
-    /// Empty for a working directory that has no commit.
-    pub sha: String,
-    /// A branch, a tag, or the sha again.
-    #[serde(rename = "ref")]
-    pub reference: String,
-    pub pr: Option<u64>,
-    /// The first line of the commit message, once known.
-    pub title: String,
-    /// The files were the user's working directory, so this is no verdict on the commit.
-    pub working_dir: bool,
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StepRecord {
-    pub label: String,
+    pub label: Label,
     pub kind: Option<Kind>,
     pub command: Option<String>,
     /// Whether its command was started.
@@ -83,15 +71,16 @@ pub enum RunStatus {
 }
 
 impl Run {
-    pub fn new(id: RunId, repo: &str, subject: Subject, policy: Policy) -> Self {
+    /// It gets its id with its folder.
+    pub fn new(repo: &str, subject: Subject, policy: Policy) -> Self {
         Self {
-            id,
+            id: 0,
             repo: repo.to_owned(),
             subject,
             policy,
             attempt: 1,
             posts: false,
-            single_command: false,
+            source: PlanSource::Project,
             started: SystemTime::now(),
             duration: Duration::ZERO,
             steps: Vec::new(),
@@ -145,14 +134,23 @@ impl Run {
         outcomes.any(|outcome| matches!(outcome, Outcome::Cancelled | Outcome::Interrupted))
     }
 
+    /// Whether views and statuses speak of its steps by their labels.
+    pub fn names_its_steps(&self) -> bool {
+        self.source != PlanSource::Config
+    }
+
+    pub fn step_ids(&self) -> impl DoubleEndedIterator<Item = StepId> + use<> {
+        StepId::of_all(&self.steps)
+    }
+
     /// Whether all there is to show is the output of the config's `check`.
     pub fn is_one_command(&self) -> bool {
-        self.single_command && self.steps.len() == 1
+        !self.names_its_steps() && self.steps.len() == 1
     }
 
     /// The line above a step's output in a log of several steps.
-    pub fn heading(&self, index: usize) -> String {
-        let step = &self.steps[index];
+    pub fn heading(&self, id: StepId) -> String {
+        let step = &self.steps[id];
         match &step.outcome {
             None => format!("==> {}", step.label),
             Some(outcome) if step.started => {
@@ -167,40 +165,20 @@ impl Run {
     }
 
     /// The step to show first: the earliest that went wrong.
-    pub fn first_trouble(&self) -> Option<usize> {
-        self.steps.iter().position(StepRecord::went_wrong)
+    pub fn first_trouble(&self) -> Option<StepId> {
+        self.step_ids().find(|&id| self.steps[id].went_wrong())
     }
 
     /// Ends the run from outside its steps. Those under way get `outcome`; if there are none, a
     /// step named `label` is added to carry it.
     pub fn halt(&mut self, label: &str, outcome: &Outcome) {
         if !self.steps.iter().any(StepRecord::is_under_way) {
-            self.steps.push(StepRecord::ended(label, outcome.clone()));
+            self.steps.push(StepRecord::ended(Label::bare(label), outcome.clone()));
         }
         let blocked = Outcome::Blocked { reason: outcome.headline() };
         for step in self.steps.iter_mut().filter(|step| step.outcome.is_none()) {
             step.outcome = Some(if step.started { outcome } else { &blocked }.clone());
         }
-    }
-}
-
-impl Subject {
-    pub fn named(sha: &str, reference: &str) -> Self {
-        Self { sha: sha.to_owned(), reference: reference.to_owned(), ..Self::default() }
-    }
-
-    /// The ref as views show it: a pull request with its number, a bare commit by its short sha.
-    pub fn name(&self) -> String {
-        match self.pr {
-            Some(number) => format!("#{number} {}", self.reference),
-            None if self.reference == self.sha => text::short_sha(&self.sha).to_owned(),
-            None => self.reference.clone(),
-        }
-    }
-
-    /// The short sha, with the `*` of a working-directory run.
-    pub fn short(&self) -> String {
-        format!("{}{}", text::short_sha(&self.sha), if self.working_dir { "*" } else { "" })
     }
 }
 
@@ -210,14 +188,14 @@ impl StepRecord {
             kind: step.kind,
             command: step.command().map(Command::line),
             outcome: None,
-            ..Self::ended(&step.label, Outcome::Passed)
+            ..Self::ended(step.label.clone(), Outcome::Passed)
         }
     }
 
     /// A step that had no command to run.
-    pub fn ended(label: &str, outcome: Outcome) -> Self {
+    pub fn ended(label: Label, outcome: Outcome) -> Self {
         Self {
-            label: label.to_owned(),
+            label,
             kind: None,
             command: None,
             started: false,
@@ -250,8 +228,7 @@ impl StepRecord {
 
     /// Installing and fixing prove nothing about the code, so they alone never make a run green.
     pub fn is_passed_check(&self) -> bool {
-        !matches!(self.kind, Some(Kind::Setup | Kind::Fix))
-            && self.outcome.as_ref().is_some_and(Outcome::is_pass)
+        Kind::is_check(self.kind) && self.outcome.as_ref().is_some_and(Outcome::is_pass)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::policy::Effect;
-use super::{Outcome, Run, Slug, State, StepRecord};
+use super::effect::Effect;
+use super::{Outcome, Run, Sha, Slug, State, StepRecord};
 use crate::text;
 
 const DESCRIPTION_BYTES: usize = 140;
@@ -47,9 +47,13 @@ impl Destination {
 
     /// The run's verdict, then those of its steps.
     pub fn verdicts(&self, run: &Run) -> Vec<Status> {
-        let sha = &run.subject.sha;
+        let Some(sha) = run.subject.commit() else { return Vec::new() };
         let whole = run.verdict.iter().map(|verdict| {
-            self.status(&self.context, Some(verdict.state), verdict.description(&run.repo, sha))
+            self.status(
+                &self.context,
+                Some(verdict.state),
+                describe(verdict.state, &verdict.summary, &run.repo, sha),
+            )
         });
         let steps = self.steps_with_a_status(run).map(|step| {
             let outcome = step.outcome_or_interrupted();
@@ -67,7 +71,7 @@ impl Destination {
     }
 
     fn steps_with_a_status<'a>(&self, run: &'a Run) -> impl Iterator<Item = &'a StepRecord> {
-        let wanted = self.step_statuses && !run.single_command;
+        let wanted = self.step_statuses && run.names_its_steps();
         run.steps.iter().filter(move |step| wanted && step.command.is_some())
     }
 
@@ -77,7 +81,7 @@ impl Destination {
         if context == fit(&context, CONTEXT_BYTES) {
             return context;
         }
-        let hash = format!(" {}", &text::digest([&step.label])[..8]);
+        let hash = format!(" {}", &text::digest([&*step.label])[..8]);
         fit(&context, CONTEXT_BYTES - hash.len()) + &hash
     }
 
@@ -88,7 +92,7 @@ impl Destination {
 }
 
 /// The summary gives way, so that the pointer to a red run's log is never cut.
-pub(super) fn describe(state: State, summary: &str, repo: &str, sha: &str) -> String {
+fn describe(state: State, summary: &str, repo: &str, sha: &Sha) -> String {
     let pointer = match state {
         State::Success => String::new(),
         State::Failure | State::Error => format!("; log {repo}/{sha}.log"),

@@ -1,25 +1,30 @@
 //! One unit of planned work.
 
-use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::{Index, IndexMut};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Outcome;
-use crate::text;
+use super::{Command, Label, Outcome};
+
+/// A step's place in its plan, and so in its run's record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct StepId(pub usize);
 
 #[derive(Debug, Clone)]
 pub struct Step {
     /// Unique within a plan.
-    pub label: String,
+    pub label: Label,
     pub kind: Option<Kind>,
     /// The folder that the step vouches for, as an absolute path.
     pub project: PathBuf,
     pub action: Action,
-    /// Labels of earlier steps that must succeed first.
-    pub needs: Vec<String>,
+    /// Earlier steps that must succeed first.
+    pub needs: Vec<StepId>,
     pub timeout: Option<Duration>,
     /// Globs, relative to `project`, of the only files that the result depends on.
     pub inputs: Option<Vec<String>>,
@@ -44,57 +49,61 @@ pub enum Kind {
 #[derive(Debug, Clone)]
 pub enum Action {
     Run(Command),
+    /// What it runs depends on what earlier steps leave, and so is settled when its turn comes.
+    Deferred {
+        expected: Command,
+        settle: Settle,
+    },
     /// The plan already knows how this step ends: a skip, a note, a broken set-up.
     Known(Outcome),
 }
 
-#[derive(Debug, Clone)]
-pub struct Command {
-    pub argv: Vec<String>,
-    /// Where it starts, as an absolute path.
-    pub dir: PathBuf,
-    pub env: BTreeMap<String, String>,
-    pub reading: Reading,
-    /// How to get the program, for when it turns out to be missing.
-    pub install: String,
-    /// A file that must exist by the time the step is due, and the outcome when it does not.
-    pub only_with: Option<(PathBuf, Outcome)>,
+/// Gives the command to run, or the outcome of a step that turns out to have none.
+#[derive(Clone)]
+pub struct Settle(pub Arc<dyn Fn() -> Result<Command, Outcome> + Send + Sync>);
+
+impl StepId {
+    /// The ids of `steps`, in order.
+    pub fn of_all<T>(steps: &[T]) -> impl DoubleEndedIterator<Item = Self> + use<T> {
+        (0..steps.len()).map(Self)
+    }
+
+    /// As people and folder names count.
+    pub fn number(self) -> usize {
+        self.0 + 1
+    }
 }
 
-/// How a tool's exit is to be read.
-#[derive(Debug, Clone)]
-pub enum Reading {
-    /// Zero passes.
-    ExitCode,
-    /// Any exit passes: a fixer, whose findings the linter after it reports.
-    AnyExit,
-    /// Zero passes only if the tool printed nothing.
-    Silence,
-    /// Zero passes, and one other code stands for the given outcome.
-    Special(i32, Outcome),
-    /// After a failure a more lenient command decides. If that passes, only the note remains.
-    SecondOpinion { argv: Vec<String>, note: String },
+impl<T> Index<StepId> for Vec<T> {
+    type Output = T;
+
+    fn index(&self, id: StepId) -> &T {
+        &self[id.0]
+    }
+}
+
+impl<T> IndexMut<StepId> for Vec<T> {
+    fn index_mut(&mut self, id: StepId) -> &mut T {
+        &mut self[id.0]
+    }
+}
+
+impl Kind {
+    /// Installing and fixing prove nothing about the code.
+    pub fn is_check(kind: Option<Self>) -> bool {
+        !matches!(kind, Some(Self::Setup | Self::Fix))
+    }
 }
 
 impl Step {
-    pub fn new(label: String, kind: Option<Kind>, project: PathBuf, action: Action) -> Self {
+    pub fn new(label: Label, kind: Option<Kind>, project: PathBuf, action: Action) -> Self {
         Self { label, kind, project, action, needs: Vec::new(), timeout: None, inputs: None }
     }
 
-    /// Whether a user who types `name` means the step with this label. `JS[web]: lint` answers to
-    /// that, to `lint`, to `JS[web]` and to `JS`.
-    pub fn is_named(name: &str, label: &str) -> bool {
-        let parts =
-            label.split_once("]: ").and_then(|(row, step)| Some((row.split_once('[')?, step)));
-        name == label
-            || parts.is_some_and(|((driver, dir), step)| {
-                name == step || name == driver || name == format!("{driver}[{dir}]")
-            })
-    }
-
+    /// What it runs, as far as can be told before its turn.
     pub fn command(&self) -> Option<&Command> {
         match &self.action {
-            Action::Run(command) => Some(command),
+            Action::Run(command) | Action::Deferred { expected: command, .. } => Some(command),
             Action::Known(_) => None,
         }
     }
@@ -103,34 +112,37 @@ impl Step {
         matches!(self.action, Action::Known(Outcome::BrokenSetup { .. }))
     }
 
+    /// Whether its job is to write, so that it may edit tracked files too.
+    pub fn is_for_writing(&self) -> bool {
+        matches!(self.kind, Some(Kind::Setup | Kind::Build))
+    }
+
     /// Whether later steps may rely on what this one leaves behind, without saying so.
     pub fn provides_for_later_steps(&self) -> bool {
-        match self.kind {
-            Some(kind) => matches!(kind, Kind::Setup | Kind::Build),
-            None => self.inputs.is_none(),
+        self.command().is_some()
+            && (self.is_for_writing() || (self.kind.is_none() && self.inputs.is_none()))
+    }
+}
+
+impl Action {
+    /// For when the step's turn has come.
+    pub fn settle(&self) -> Result<Command, Outcome> {
+        match self {
+            Self::Run(command) => Ok(command.clone()),
+            Self::Deferred { settle, .. } => (settle.0)(),
+            Self::Known(outcome) => Err(outcome.clone()),
         }
     }
 }
 
-impl Command {
-    pub fn new(argv: impl IntoIterator<Item = impl Into<String>>, dir: impl Into<PathBuf>) -> Self {
-        Self {
-            argv: argv.into_iter().map(Into::into).collect(),
-            dir: dir.into(),
-            env: BTreeMap::new(),
-            reading: Reading::ExitCode,
-            install: "install it, or put its folder on PATH".to_owned(),
-            only_with: None,
-        }
+impl From<Command> for Action {
+    fn from(command: Command) -> Self {
+        Self::Run(command)
     }
+}
 
-    /// The command as a person would type it.
-    pub fn line(&self) -> String {
-        match self.argv.as_slice() {
-            [shell, flag, script] if matches!(shell.as_str(), "sh" | "bash") && flag == "-c" => {
-                script.clone()
-            }
-            argv => argv.iter().map(|word| text::quoted(word)).collect::<Vec<_>>().join(" "),
-        }
+impl fmt::Debug for Settle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Settle")
     }
 }

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::policy::Effect;
-use super::{Outcome, Run, StepRecord, status};
+use super::effect::Effect;
+use super::{Outcome, Retry, Run, StepRecord};
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,17 +19,6 @@ pub enum State {
     Error,
 }
 
-/// Whether a later poll checks the commit again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Retry {
-    Never,
-    /// Up to [`Verdict::ATTEMPTS`] times in all.
-    Later,
-    /// As soon as every tool in `requires` is there.
-    OnceInstalled,
-}
-
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
     pub state: State,
@@ -39,8 +28,6 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub const ATTEMPTS: usize = 3;
-
     /// Judges a run. A step that has no outcome counts as interrupted.
     pub fn of(run: &Run) -> Self {
         let effect = run.steps.iter().map(effect_of).min().unwrap_or(Effect::None);
@@ -61,19 +48,15 @@ impl Verdict {
                 missing.dedup();
                 missing.join(", ")
             }
-            Effect::CodeBroke if run.single_command => {
-                format!("{} in {took}", headline(culprits[0]))
-            }
+            Effect::CodeBroke if !run.names_its_steps() => match &culprits[0].outcome {
+                Some(edited @ Outcome::Edited { .. }) => edited.headline(),
+                _ => format!("{} in {took}", headline(culprits[0])),
+            },
             Effect::CodeBroke => describe_failures(run),
-            _ if run.single_command => headline(culprits[0]),
+            _ if !run.names_its_steps() => headline(culprits[0]),
             _ => format!("{}: {}", headline(culprits[0]), culprits[0].label),
         };
         Self { state: effect.state(), retry: effect.retry(), summary }
-    }
-
-    /// The status description: the summary, and for a red verdict where its log is.
-    pub fn description(&self, repo: &str, sha: &str) -> String {
-        status::describe(self.state, &self.summary, repo, sha)
     }
 }
 
@@ -89,7 +72,7 @@ fn describe_pass(run: &Run, took: &str) -> String {
     let outcomes = || run.steps.iter().map(StepRecord::outcome_or_interrupted);
     let passed = outcomes().filter(|outcome| outcome.is_pass()).count();
     let counted = match outcomes().filter(|o| matches!(o, Outcome::Skipped { .. })).count() {
-        _ if run.single_command => "passed".to_owned(),
+        _ if !run.names_its_steps() => "passed".to_owned(),
         0 => format!("{passed} passed"),
         skipped => format!("{passed} passed, {skipped} skipped"),
     };
@@ -114,9 +97,13 @@ fn describe_failures(run: &Run) -> String {
     let counted = run.steps.iter().filter(|step| !step.outcome_or_interrupted().is_neutral());
     let failed: Vec<&str> = (run.steps.iter())
         .filter(|step| effect_of(step) < Effect::Incomplete)
-        .map(|step| step.label.as_str())
+        .map(|step| &*step.label)
         .collect();
-    format!("{} of {} failed: {}", failed.len(), counted.count(), failed.join(", "))
+    // An edit is the one failure whose step seemed to pass, so it is spelled out.
+    let is_edit = |step: &&StepRecord| matches!(step.outcome, Some(Outcome::Edited { .. }));
+    let edits = run.steps.iter().find(is_edit).map(|step| format!(" ({})", headline(step)));
+    let (count, edits) = (counted.count(), edits.unwrap_or_default());
+    format!("{} of {count} failed{edits}: {}", failed.len(), failed.join(", "))
 }
 
 impl State {
@@ -141,5 +128,74 @@ impl FromStr for State {
     fn from_str(word: &str) -> Result<Self, ()> {
         let all = [Self::Success, Self::Failure, Self::Error];
         all.into_iter().find(|state| state.word() == word).ok_or(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::{Fault, Label, Policy, Subject};
+
+    fn judge(outcomes: &[Option<Outcome>]) -> Verdict {
+        let mut run = Run::new("app", Subject::of_working_dir(None, None), Policy::Commit);
+        run.steps.extend(outcomes.iter().map(|outcome| StepRecord {
+            outcome: outcome.clone(),
+            ..StepRecord::ended(Label::bare("step"), Outcome::Passed)
+        }));
+        Verdict::of(&run)
+    }
+
+    /// Each outcome with its verdict, from the one that decides first.
+    fn ranking() -> Vec<(Option<Outcome>, State, Retry)> {
+        let (tool, install) = (String::new, String::new);
+        vec![
+            (Some(Outcome::Cancelled), State::Error, Retry::Never),
+            (None, State::Error, Retry::Later),
+            (
+                Some(Outcome::Fault { fault: Fault::DiskFull, cause: tool() }),
+                State::Error,
+                Retry::Later,
+            ),
+            (
+                Some(Outcome::RequirementMissing { tool: tool(), install: install() }),
+                State::Error,
+                Retry::OnceInstalled,
+            ),
+            (Some(Outcome::Exited { code: 1 }), State::Failure, Retry::Never),
+            (Some(Outcome::Edited { files: tool() }), State::Failure, Retry::Never),
+            (
+                Some(Outcome::ToolMissing { tool: tool(), install: install() }),
+                State::Error,
+                Retry::Later,
+            ),
+            (Some(Outcome::TimedOut { after: Duration::ZERO }), State::Error, Retry::Never),
+            (Some(Outcome::Blocked { reason: tool() }), State::Error, Retry::Never),
+            (Some(Outcome::Passed), State::Success, Retry::Never),
+        ]
+    }
+
+    #[test]
+    fn a_run_that_checked_nothing_is_never_green() {
+        let skipped = Some(Outcome::Skipped { reason: String::new() });
+        for outcomes in [vec![], vec![skipped]] {
+            let verdict = judge(&outcomes);
+            assert_eq!((verdict.state, &*verdict.summary), (State::Error, "nothing to run"));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn the_gravest_outcome_decides_in_any_order(ranks in prop::collection::vec(0..10_usize, 1..5)) {
+            let ranking = ranking();
+            let verdict = judge(&ranks.iter().map(|&rank| ranking[rank].0.clone()).collect::<Vec<_>>());
+            let (_, state, retry) = ranking[*ranks.iter().min().unwrap()];
+            prop_assert_eq!((verdict.state, verdict.retry), (state, retry));
+        }
     }
 }

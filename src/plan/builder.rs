@@ -3,17 +3,19 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use crate::model::{Action, Command, Kind, Outcome, Step};
+use crate::model::{Action, Command, Kind, Label, LabelGroup, Outcome, Plan, Step, StepId};
 use crate::text;
 
 #[derive(Default)]
 pub struct PlanBuilder {
-    sections: Vec<Vec<Step>>,
+    /// In the order in which they were added, which their `needs` count by.
+    steps: Vec<Step>,
+    sections: Vec<Vec<StepId>>,
     /// In lower case, since labels name status contexts and folders.
     labels: HashSet<String>,
     repeats: HashMap<String, usize>,
-    /// The label of each install step, by its command's folder and program.
-    installs: HashMap<(PathBuf, Option<String>), String>,
+    /// Each install step, by its command's folder and program.
+    installs: HashMap<(PathBuf, Option<String>), StepId>,
     /// The folders that have a command to check them.
     checked: HashSet<PathBuf>,
 }
@@ -21,10 +23,10 @@ pub struct PlanBuilder {
 /// The steps that one source has for one folder. They keep their order.
 pub struct Section<'a> {
     builder: &'a mut PlanBuilder,
-    prefix: String,
+    group: Option<LabelGroup>,
     project: PathBuf,
     /// What every step added from now on needs.
-    needs: Vec<String>,
+    needs: Vec<StepId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,67 +38,76 @@ enum Phase {
 }
 
 impl PlanBuilder {
-    /// Opens a section whose labels start with `prefix`.
-    pub fn section(&mut self, prefix: String, project: &Path) -> Section<'_> {
+    pub fn section(&mut self, group: Option<LabelGroup>, project: &Path) -> Section<'_> {
         self.sections.push(Vec::new());
-        Section { builder: self, prefix, project: project.to_owned(), needs: Vec::new() }
+        Section { builder: self, group, project: project.to_owned(), needs: Vec::new() }
     }
 
     /// Interleaves the sections, so that all that writes comes first and the rest may overlap.
-    pub fn finish(self) -> Vec<Step> {
+    pub fn finish(self) -> Plan {
         let mut placed = Vec::new();
-        for (number, section) in self.sections.into_iter().enumerate() {
+        for section in &self.sections {
             // A step that moves forward takes along those before it in its section.
             let mut phase = Phase::Read;
-            for (place, step) in section.into_iter().enumerate().rev() {
-                phase = phase.min(Phase::of(&step));
-                placed.push(((phase, number, place), step));
+            for &id in section.iter().rev() {
+                phase = phase.min(Phase::of(&self.steps[id]));
+                placed.push((phase, id));
             }
         }
-        placed.sort_by_key(|(key, _)| *key);
-        placed.into_iter().map(|(_, step)| step).collect()
+        placed.sort();
+        let order: Vec<StepId> = placed.into_iter().map(|(_, id)| id).collect();
+        Plan::of_one_job(self.steps).rearranged(&order)
     }
 
-    fn unique(&mut self, wanted: &str) -> String {
-        let mut label = wanted.to_owned();
+    fn unique(&mut self, group: Option<&LabelGroup>, name: &str) -> Label {
+        let wanted = Label::new(group.cloned(), name);
+        let mut label = wanted.clone();
         while !self.labels.insert(label.to_lowercase()) {
             let count = self.repeats.entry(wanted.to_lowercase()).or_insert(1);
             *count += 1;
-            label = format!("{wanted} ({count})");
+            label = Label::new(group.cloned(), &format!("{name} ({count})"));
         }
         label
     }
 }
 
 impl Section<'_> {
-    pub fn add(&mut self, name: &str, kind: Option<Kind>, action: Action) -> &mut Step {
-        if matches!(action, Action::Run(_)) && is_check(kind) {
+    pub fn add(&mut self, name: &str, kind: Option<Kind>, action: Action) -> StepId {
+        if !matches!(action, Action::Known(_)) && Kind::is_check(kind) {
             self.builder.checked.insert(self.project.clone());
         }
         self.add_aside(name, kind, action)
     }
 
     /// Adds a step that says nothing about the folder's code, and so leaves it unchecked.
-    pub fn add_aside(&mut self, name: &str, kind: Option<Kind>, action: Action) -> &mut Step {
-        let label = self.builder.unique(&text::printable(&format!("{}{name}", self.prefix)));
-        let step = Step::new(label, kind, self.project.clone(), action);
-        let last = self.builder.sections.len() - 1;
-        self.builder.sections[last].push_mut(Step { needs: self.needs.clone(), ..step })
+    pub fn add_aside(&mut self, name: &str, kind: Option<Kind>, action: Action) -> StepId {
+        let label = self.builder.unique(self.group.as_ref(), &text::printable(name));
+        let (id, step) = (
+            StepId(self.builder.steps.len()),
+            Step::new(label, kind, self.project.clone(), action),
+        );
+        self.builder.steps.push(Step { needs: self.needs.clone(), ..step });
+        self.builder.sections.last_mut().expect("a section is open").push(id);
+        id
     }
 
-    pub fn run(&mut self, name: &str, kind: Kind, command: Command) -> &mut Step {
-        self.add(name, Some(kind), Action::Run(command))
+    pub fn step(&mut self, id: StepId) -> &mut Step {
+        &mut self.builder.steps[id]
+    }
+
+    pub fn run(&mut self, name: &str, kind: Kind, action: impl Into<Action>) -> StepId {
+        self.add(name, Some(kind), action.into())
     }
 
     /// Adds a step that the rest of the section needs. The packages of a workspace share theirs.
     pub fn install(&mut self, name: &str, command: Command) {
         let key = (command.dir.clone(), command.argv.first().cloned());
-        let label = match self.builder.installs.get(&key) {
-            Some(label) => label.clone(),
-            None => self.run(name, Kind::Setup, command).label.clone(),
+        let id = match self.builder.installs.get(&key) {
+            Some(&id) => id,
+            None => self.run(name, Kind::Setup, command),
         };
-        self.builder.installs.insert(key, label.clone());
-        self.needs = vec![label];
+        self.builder.installs.insert(key, id);
+        self.needs = vec![id];
     }
 
     pub fn skip(&mut self, name: &str, reason: impl Into<String>) {
@@ -113,7 +124,8 @@ impl Section<'_> {
 
     /// What is known already holds whatever becomes of the other steps.
     pub fn known(&mut self, name: &str, outcome: Outcome) {
-        self.add(name, None, Action::Known(outcome)).needs.clear();
+        let id = self.add(name, None, Action::Known(outcome));
+        self.step(id).needs.clear();
     }
 
     pub fn is_empty(&self) -> bool {
@@ -124,11 +136,6 @@ impl Section<'_> {
     pub fn folder_is_checked(&self) -> bool {
         self.builder.checked.contains(&self.project)
     }
-}
-
-/// Installing and fixing check nothing.
-pub fn is_check(kind: Option<Kind>) -> bool {
-    !matches!(kind, Some(Kind::Setup | Kind::Fix))
 }
 
 impl Phase {

@@ -3,21 +3,29 @@
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
-use super::Options;
 use super::builder::Section;
-use super::manifest::{self, CustomCheck, Manifest};
-use crate::model::{Action, Command, Kind};
+use super::manifest::{self, CustomCheck, Manifest, UnknownKey};
+use super::request::Options;
+use crate::model::{Command, Kind, StepId};
 use crate::text;
 
 /// Room for any label that a person writes, but not for a whole script that has none.
 const LABEL_BYTES: usize = 200;
 
 pub fn plan(manifest: &Manifest, dir: &Path, options: Options, section: &mut Section<'_>) {
-    for unknown in manifest.unknown_keys() {
-        section.note(manifest::FILE, unknown);
+    for UnknownKey { name, meant } in manifest.unknown_keys() {
+        let unknown = format!("unknown key `{name}`");
+        match meant.map(|meant| format!("{unknown}; did you mean `{meant}`?")) {
+            // What was meant may be a check, which would be left out in silence.
+            Some(slip) if options.for_verdict => section.broken(manifest::FILE, slip),
+            slip => section.note(manifest::FILE, slip.unwrap_or(unknown)),
+        }
     }
-    let says_nothing =
-        manifest.checks.is_empty() && manifest.dirs.is_none() && manifest.detect.is_none();
+    let says_nothing = manifest.checks.is_empty()
+        && manifest.dirs.is_none()
+        && manifest.detect.is_none()
+        && manifest.cache.is_none()
+        && manifest.allow_edits.is_none();
     if says_nothing && section.is_empty() && manifest.is_written {
         section.skip(manifest::FILE, "it has no checks");
     }
@@ -39,24 +47,25 @@ fn add_checks(
     })?;
     let commands: Vec<Command> =
         checks.iter().map(|check| command_of(check, dir)).collect::<Result<_, _>>()?;
-    // The labels that stand for each check. One that is left out passes on its own needs.
-    let mut labels: Vec<Vec<String>> = vec![Vec::new(); checks.len()];
+    // The steps that stand for each check. One that is left out passes on its own needs.
+    let mut steps: Vec<Vec<StepId>> = vec![Vec::new(); checks.len()];
     for index in order {
         let check = &checks[index];
-        let mut needed: Vec<String> =
-            needs[index].iter().flat_map(|&need| &labels[need]).cloned().collect();
+        let mut needed: Vec<StepId> =
+            needs[index].iter().flat_map(|&need| &steps[need]).copied().collect();
         needed.sort();
         needed.dedup();
-        if check.kind == Some(Kind::Fix) && !options.may_fix() {
-            labels[index] = needed;
+        if check.kind == Some(Kind::Fix) && options.no_fix {
+            steps[index] = needed;
             continue;
         }
         let name = text::shorten(check.name(), LABEL_BYTES);
-        let step = section.add(&name, check.kind, Action::Run(commands[index].clone()));
+        let id = section.add(&name, check.kind, commands[index].clone().into());
+        let step = section.step(id);
         step.needs = needed;
         step.timeout = check.timeout.map(|span| span.0);
         step.inputs = check.inputs.as_ref().map(|inputs| inputs.0.clone());
-        labels[index] = vec![step.label.clone()];
+        steps[index] = vec![id];
     }
     Ok(())
 }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
-use super::Options;
 use crate::git::{Checkout, Git};
 
 /// Folders of other people's code and of build output, which no scan enters.
@@ -14,32 +13,13 @@ pub const FOREIGN_FOLDERS: [&str; 3] = ["node_modules", "vendor", "target"];
 
 const PYTHON_ENVIRONMENTS: [&str; 4] = [".venv", "venv", ".tox", ".nox"];
 
+#[derive(Default)]
 pub struct Listings {
     /// Each repository's files, sorted, from the first time that they were asked for.
     files: RefCell<HashMap<PathBuf, Vec<String>>>,
-    for_verdict: bool,
 }
 
 impl Listings {
-    pub fn new(options: Options) -> Self {
-        Self { files: RefCell::default(), for_verdict: options.for_verdict }
-    }
-
-    /// Whether `file` is there and has a say in the plan.
-    pub fn counts(&self, file: &Path) -> bool {
-        file.is_file() && !self.is_leftover(file)
-    }
-
-    /// For a verdict, an ignored file is one that another commit left behind.
-    pub fn is_leftover(&self, file: &Path) -> bool {
-        let is_unlisted = || {
-            // git lists a file under its folder's real name.
-            let dir = file.parent()?.canonicalize().ok()?;
-            Some(!self.has(&dir, file.file_name()?.to_str()?))
-        };
-        self.for_verdict && file.is_file() && is_unlisted() == Some(true)
-    }
-
     /// Sorted paths, relative to `dir`. A tracked file may have been deleted since.
     pub fn files_in(&self, dir: &Path) -> Vec<String> {
         let known: Option<Vec<String>> = self.look(dir, |all, prefix| {
@@ -48,8 +28,7 @@ impl Listings {
             inside.filter(|path| !is_vendored(path)).map(String::from).collect()
         });
         // git knows of none if it is missing, or if the folder is itself an ignored one.
-        let trusts_git = self.for_verdict && self.look(dir, |all, _| !all.is_empty()) == Some(true);
-        known.filter(|files| !files.is_empty() || trusts_git).unwrap_or_else(|| walk(dir))
+        known.filter(|files| !files.is_empty()).unwrap_or_else(|| walk(dir))
     }
 
     /// Whether `dir` has a file of that name. Where git cannot say, any that is there counts.

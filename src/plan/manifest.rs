@@ -6,9 +6,8 @@ use globset::Glob;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::listing::Listings;
 use crate::config::json;
-use crate::config::values::{Env, Span, Text};
+use crate::config::values::{Env, PathGlobs, Span, Text};
 use crate::error::Problem;
 use crate::model::Kind;
 use crate::text;
@@ -32,6 +31,14 @@ pub struct Manifest {
     /// Commands to run, in this order.
     #[serde(default)]
     pub checks: Vec<CustomCheck>,
+    /// Globs of ignored paths that a workspace keeps from run to run. Only the top folder's file
+    /// counts, and the config's `cache` wins.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub cache: Option<PathGlobs>,
+    /// Globs of tracked files that a check may change. Only the top folder's file counts, and the
+    /// config's `allow_edits` wins.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub allow_edits: Option<PathGlobs>,
     #[serde(skip)]
     pub(super) is_written: bool,
     #[serde(flatten)]
@@ -67,6 +74,13 @@ pub struct CustomCheck {
     unknown: UnknownKeys,
 }
 
+/// A key that means nothing here.
+pub(super) struct UnknownKey {
+    pub name: String,
+    /// The known key that it is a near miss of.
+    pub meant: Option<&'static str>,
+}
+
 /// One or more globs.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<Text>")]
@@ -89,22 +103,19 @@ impl TryFrom<Vec<Text>> for Inputs {
 }
 
 impl Manifest {
-    /// A folder with no such file of its own has the empty manifest.
-    pub(super) fn load(dir: &Path, listings: &Listings) -> Result<Self, Problem> {
-        let file = dir.join(FILE);
-        let loaded = if listings.is_leftover(&file) { None } else { json::load(&file, FILE)? };
+    /// A folder with no such file has the empty manifest.
+    pub fn load(dir: &Path) -> Result<Self, Problem> {
+        let loaded = json::load(&dir.join(FILE), FILE)?;
         Ok(loaded.map(|manifest| Self { is_written: true, ..manifest }).unwrap_or_default())
     }
 
-    /// A line for each key that means nothing here.
-    pub(super) fn unknown_keys(&self) -> Vec<String> {
-        const TOP: &[&str] = &["$schema", "dirs", "detect", "checks"];
+    pub(super) fn unknown_keys(&self) -> Vec<UnknownKey> {
+        const TOP: &[&str] = &["$schema", "dirs", "detect", "checks", "cache", "allow_edits"];
         const CHECK: &[&str] =
             &["label", "run", "kind", "needs", "timeout", "env", "dir", "inputs"];
-        let describe = |place: &str, key: &str, known: &[&str]| {
-            let meant = text::nearest(key, known.iter().copied());
-            let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
-            format!("unknown key `{place}{key}`{hint}")
+        let describe = |place: &str, key: &str, known: &[&'static str]| UnknownKey {
+            name: format!("{place}{key}"),
+            meant: text::nearest(&key.to_lowercase(), known.iter().copied()),
         };
         let of_checks = self.checks.iter().enumerate().flat_map(|(index, check)| {
             check.unknown.keys().map(move |key| describe(&format!("checks[{index}]."), key, CHECK))

@@ -6,9 +6,10 @@ use std::path::{Component, Path, PathBuf};
 use globset::GlobBuilder;
 use walkdir::{DirEntry, WalkDir};
 
-use super::listing::{FOREIGN_FOLDERS, Listings};
+use super::listing::FOREIGN_FOLDERS;
 use super::manifest::{self, Manifest};
-use crate::error;
+use crate::model::LabelGroup;
+use crate::{error, text};
 
 const USUAL_SUB_PACKAGES: [&str; 4] = ["frontend", "client", "backend", "app"];
 
@@ -20,20 +21,14 @@ pub struct Folder {
 }
 
 /// `start` and the folders that it leads to, less those already `seen`.
-pub fn scan(
-    start: &Path,
-    adds_usual: bool,
-    listings: &Listings,
-    seen: &mut HashSet<PathBuf>,
-) -> Vec<Folder> {
+pub fn scan(start: &Path, adds_usual: bool, seen: &mut HashSet<PathBuf>) -> Vec<Folder> {
     let mut scanned = Vec::new();
     let mut waiting = vec![(start.to_owned(), true)];
     while let Some((path, inherited)) = waiting.pop() {
         if !seen.insert(path.clone()) {
             continue;
         }
-        let loaded =
-            Manifest::load(&path, listings).map_err(|problem| error::explain(&problem.into()));
+        let loaded = Manifest::load(&path).map_err(|problem| error::explain(&problem.into()));
         let manifest = loaded.and_then(|manifest| {
             let detects = manifest.detect.unwrap_or(inherited);
             let below = sub_folders(&path, &manifest, adds_usual && path == start)?;
@@ -47,12 +42,13 @@ pub fn scan(
     scanned
 }
 
-/// How the labels of a source's steps start: `JS[.]: `, `JS[frontend]: ` or `JS[../other]: `.
-pub fn prefix(source: &str, folder: &Path, root: &Path) -> String {
+/// How the labels of a source's steps start: `JS[.]`, `JS[frontend]` or `JS[../other]`.
+pub fn group(source: &str, folder: &Path, root: &Path) -> LabelGroup {
     let shared = folder.components().zip(root.components()).take_while(|(a, b)| a == b).count();
     let up = root.components().skip(shared).map(|_| Component::ParentDir);
     let relative: PathBuf = up.chain(folder.components().skip(shared)).collect();
-    format!("{source}[{}]: ", if folder == root { Path::new(".") } else { &relative }.display())
+    let shown = if folder == root { Path::new(".") } else { &relative }.to_string_lossy();
+    LabelGroup { source: source.to_owned(), folder: text::printable(&shown).into_owned() }
 }
 
 fn sub_folders(base: &Path, manifest: &Manifest, adds_usual: bool) -> Result<Vec<PathBuf>, String> {

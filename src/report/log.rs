@@ -10,7 +10,7 @@ use fs_err::File;
 use super::ansi::{self, Sanitiser};
 use super::out::{self, BOLD};
 use crate::error::Problem;
-use crate::model::Run;
+use crate::model::{Run, StepId};
 use crate::store::RunFolder;
 use crate::sys::files;
 
@@ -63,7 +63,7 @@ pub fn last_lines(path: &Path, count: usize) -> Result<(Vec<String>, bool)> {
 pub fn print_run(
     folder: &RunFolder,
     mut run: Run,
-    choose: impl Fn(&Run) -> Result<Vec<usize>>,
+    choose: impl Fn(&Run) -> Result<Vec<StepId>>,
     follow: bool,
 ) -> Result<()> {
     let refresh = |run: &mut Run| -> Result<()> {
@@ -76,18 +76,18 @@ pub fn print_run(
     }
     let (chosen, mut to) = (choose(&run)?, out::stdout());
     let has_headings = chosen.len() > 1;
-    for index in chosen {
-        let is_open = |run: &Run| follow && run.running && run.steps[index].outcome.is_none();
-        while is_open(&run) && !run.steps[index].started {
+    for id in chosen {
+        let is_open = |run: &Run| follow && run.running && run.steps[id].outcome.is_none();
+        while is_open(&run) && !run.steps[id].started {
             refresh(&mut run)?;
         }
-        let reader = Reader::open(&folder.step_log(index))?;
-        if reader.is_none() && run.steps[index].started {
+        let reader = Reader::open(&folder.step_log(id))?;
+        if reader.is_none() && run.steps[id].started {
             bail!(pruned());
         }
         // A step that did not start has no log, or one that it borrowed.
-        if has_headings || !run.steps[index].started {
-            writeln!(to, "{}", out::paint(BOLD, run.heading(index)))?;
+        if has_headings || !run.steps[id].started {
+            writeln!(to, "{}", out::paint(BOLD, run.heading(id)))?;
         }
         let Some(mut reader) = reader else { continue };
         reader.copy_new(&mut to)?;

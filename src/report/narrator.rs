@@ -8,7 +8,7 @@ use super::printer::Printer;
 use super::steps::{Shown, StepView};
 use super::summary;
 use crate::config::Config;
-use crate::model::{Event, Listener, Policy, Run};
+use crate::model::{Event, Listener, Policy, Run, StepId};
 use crate::store::Store;
 use crate::store::overview::Brief;
 
@@ -54,7 +54,7 @@ impl<'a> Narrator<'a> {
     fn opened(&self, run: &Run) {
         let Self { detail, is_terminal, .. } = *self;
         let jobs = self.config.find(&run.repo).and_then(|repo| repo.jobs);
-        let is_in_turn = run.single_command || jobs.is_none_or(|jobs| jobs.get() == 1);
+        let is_in_turn = !run.names_its_steps() || jobs.is_none_or(|jobs| jobs.get() == 1);
         let is_streaming = detail == Detail::Run && is_terminal && is_in_turn;
         self.is_streaming.set(is_streaming);
         self.printer.later(move |view| {
@@ -80,7 +80,7 @@ impl<'a> Narrator<'a> {
             return;
         }
         let mut lines = Vec::new();
-        if self.detail == Detail::Run && !run.single_command && !self.is_json {
+        if self.detail == Detail::Run && run.names_its_steps() && !self.is_json {
             lines = summary::rows(run);
         } else {
             // These have no output, and their outcome says more than a status may.
@@ -92,8 +92,11 @@ impl<'a> Narrator<'a> {
             lines.push(summary::verdict_line(&run.repo, &Brief::of_run(run)));
             self.printer.later(move |_| out::say(lines.join("\n")));
         }
-        if self.detail == Detail::Run && !run.status().is_green() && !run.subject.working_dir {
-            let log = self.store.repo(&run.repo).run(run.id).whole_log(&run.subject.sha);
+        if let Some(sha) = run.subject.commit()
+            && self.detail == Detail::Run
+            && !run.status().is_green()
+        {
+            let log = self.store.repo(&run.repo).run(run.id).whole_log(sha);
             self.tell(out::paint(DIM, format_args!("log: {}", log.display())));
         }
     }
@@ -106,14 +109,14 @@ impl<'a> Narrator<'a> {
         self.printer.later(move |view| view.interject(|| out::tell(lines)));
     }
 
-    fn show(&self, run: &Run, index: usize, show: fn(&mut StepView, Shown)) {
+    fn show(&self, run: &Run, id: StepId, show: fn(&mut StepView, Shown)) {
         let is_wanted = self.is_terminal
-            || run.steps[index].went_wrong()
+            || run.steps[id].went_wrong()
             || self.detail == Detail::Steps { is_verbose: true };
         if !is_wanted {
             return;
         }
-        let step = Shown::new(run, &self.store.repo(&run.repo).run(run.id), index);
+        let step = Shown::new(run, &self.store.repo(&run.repo).run(run.id), id);
         self.printer.later(move |view| show(view, step));
     }
 }
@@ -122,10 +125,10 @@ impl Listener for Narrator<'_> {
     fn hear(&self, event: Event<'_>) {
         match event {
             Event::Opened(run) => self.opened(run),
-            Event::StepStarted(run, index) => self.show(run, index, StepView::started),
+            Event::StepStarted(run, id) => self.show(run, id, StepView::started),
             Event::Output(bytes) if self.is_streaming.get() => self.printer.echo(bytes),
             Event::Output(_) | Event::Pruned(..) => {}
-            Event::StepEnded(run, index) => self.show(run, index, StepView::ended),
+            Event::StepEnded(run, id) => self.show(run, id, StepView::ended),
             Event::Recorded(run) => self.recorded(run),
             Event::Progress(message) => self.tell(out::paint(PLAIN, message)),
             Event::Warning(message) => self.warn(message),

@@ -94,7 +94,7 @@ fn remarks(repo: &RepoOverview) -> Vec<(Style, String)> {
         ));
     }
     let unposted =
-        repo.unposted.iter().map(|unsent| (&unsent.cause, text::short_sha(&unsent.sha).to_owned()));
+        repo.unposted.iter().map(|unsent| (&unsent.cause, unsent.sha.short().to_owned()));
     for (cause, shas) in grouped(unposted) {
         remarks.push((YELLOW, format!("not posted yet: {}: {cause}", text::some_of(&shas))));
     }

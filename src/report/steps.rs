@@ -11,7 +11,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use super::ansi::Sanitiser;
 use super::out::{self, BOLD, DIM};
 use super::{log, summary};
-use crate::model::{Policy, Run};
+use crate::model::{Policy, Run, StepId};
 use crate::store::RunFolder;
 use crate::text;
 
@@ -35,12 +35,12 @@ pub enum StepView {
 
 pub struct LiveLines {
     all: MultiProgress,
-    running: HashMap<usize, ProgressBar>,
+    running: HashMap<StepId, ProgressBar>,
 }
 
 /// What there is to show of one step at one moment.
 pub struct Shown {
-    index: usize,
+    id: StepId,
     label: String,
     heading: String,
     /// `None` if it did not start, or is all there is to the run.
@@ -51,14 +51,14 @@ pub struct Shown {
 }
 
 impl Shown {
-    pub fn new(run: &Run, folder: &RunFolder, index: usize) -> Self {
-        let step = &run.steps[index];
+    pub fn new(run: &Run, folder: &RunFolder, id: StepId) -> Self {
+        let step = &run.steps[id];
         Self {
-            index,
+            id,
             label: text::printable(&step.label).into_owned(),
-            heading: out::paint(BOLD, run.heading(index)),
+            heading: out::paint(BOLD, run.heading(id)),
             row: (step.started && !run.is_one_command()).then(|| summary::row(step, run.policy)),
-            log: folder.step_log(index),
+            log: folder.step_log(id),
             went_wrong: step.went_wrong(),
             // Before a push, a linter's first findings matter as much as its last.
             tail_lines: if run.policy == Policy::Commit { TAIL_LINES } else { 4 * TAIL_LINES },
@@ -98,7 +98,7 @@ impl StepView {
                 let spinner = live.all.add(spinner.with_message(step.label));
                 spinner.tick();
                 spinner.enable_steady_tick(Duration::from_millis(120));
-                live.running.insert(step.index, spinner);
+                live.running.insert(step.id, spinner);
             }
             _ => {}
         }
@@ -131,8 +131,7 @@ impl StepView {
                 return;
             }
             Self::Held { is_verbose, live } => {
-                if let Some(spinner) =
-                    live.as_mut().and_then(|live| live.running.remove(&step.index))
+                if let Some(spinner) = live.as_mut().and_then(|live| live.running.remove(&step.id))
                 {
                     spinner.finish_and_clear();
                 }

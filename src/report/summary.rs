@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::out::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
 use crate::engine::fixes::Fixes;
-use crate::model::{Action, Grade, Outcome, Policy, Run, Step, StepRecord};
+use crate::model::{Action, Grade, Outcome, Plan, Policy, Run, Step, StepRecord};
 use crate::store::RunFolder;
 use crate::store::overview::Brief;
 use crate::text;
@@ -88,36 +88,37 @@ fn undo_command(fixes: &[Fixes]) -> String {
 /// What `--dry-run` prints.
 pub fn of_plan(steps: &[Step], policy: Policy) -> Vec<String> {
     let describe = |step: &Step| match &step.action {
-        Action::Run(command) => {
-            format!(
-                "{}   {}  {}",
-                out::paint(BOLD, "RUN"),
-                out::paint(PLAIN, &step.label),
-                out::paint(DIM, format_args!("$ {}", command.line()))
-            )
+        Action::Run(command) | Action::Deferred { expected: command, .. } => format!(
+            "{}   {}  {}",
+            out::paint(BOLD, "RUN"),
+            out::paint(PLAIN, &step.label),
+            out::paint(DIM, format_args!("$ {}", command.line()))
+        ),
+        Action::Known(outcome) => {
+            row(&StepRecord::ended(step.label.clone(), outcome.clone()), policy)
         }
-        Action::Known(outcome) => row(&StepRecord::ended(&step.label, outcome.clone()), policy),
     };
     steps.iter().map(describe).collect()
 }
 
-pub fn plan_json(steps: &[Step]) -> Value {
+pub fn plan_json(plan: &Plan) -> Value {
     let entry = |step: &Step| {
         let known = if let Action::Known(outcome) = &step.action { Some(outcome) } else { None };
         let command = step.command().map(crate::model::Command::line);
-        json!({ "label": step.label, "kind": step.kind, "command": command, "needs": step.needs, "outcome": known })
+        let needs: Vec<_> = step.needs.iter().map(|&need| &plan[need].label).collect();
+        json!({ "label": step.label, "kind": step.kind, "command": command, "needs": needs, "outcome": known })
     };
-    json!({ "steps": steps.iter().map(entry).collect::<Vec<_>>() })
+    json!({ "steps": plan.steps().iter().map(entry).collect::<Vec<_>>() })
 }
 
 /// The run's record, with what a reader would otherwise have to work out.
 pub fn run_json(run: &Run, folder: &RunFolder, fixes: &[Fixes]) -> Value {
     let mut record = json!(run);
     record["result"] = json!(run.policy.grade_all(&run.steps).result_word());
-    for (index, step) in run.steps.iter().enumerate() {
-        let log = Some(folder.step_log(index)).filter(|log| log.exists());
-        record["steps"][index]["grade"] = json!(step.grade(run.policy));
-        record["steps"][index]["log"] = json!(log.map(|log| log.display().to_string()));
+    for (id, step) in run.step_ids().zip(&run.steps) {
+        let log = Some(folder.step_log(id)).filter(|log| log.exists());
+        record["steps"][id.0]["grade"] = json!(step.grade(run.policy));
+        record["steps"][id.0]["log"] = json!(log.map(|log| log.display().to_string()));
     }
     if !fixes.is_empty() {
         let paths = fixes.iter().flat_map(|fixes| {

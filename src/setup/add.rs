@@ -9,12 +9,14 @@ use serde_json::{Map, Value, json};
 use super::config_file::ConfigFile;
 use super::programs;
 use crate::config::{Config, Repo, RepoName};
-use crate::engine::checkout::Workdir;
 use crate::engine::{LocalProject, Project};
 use crate::error::Problem;
-use crate::git::remote::{Heads, Remote};
-use crate::model::{Event, Listener, Slug, Step};
+use crate::git::refs::Refs;
+use crate::git::remote::Remote;
+use crate::model::{Event, Listener, Plan, Slug};
 use crate::store::Store;
+use crate::store::caches::Lane;
+use crate::workspace::CommitSource;
 use crate::{git, text};
 
 pub struct Add {
@@ -34,7 +36,7 @@ pub struct Added {
     pub was_there: bool,
     pub branches: Vec<String>,
     /// What a poll would run on the first of them.
-    pub steps: Vec<Step>,
+    pub plan: Plan,
 }
 
 impl Add {
@@ -60,36 +62,34 @@ impl Add {
         }
 
         let repo = draft.repo(&name)?;
-        let workdir = Workdir::of_repo(&draft, repo, store.repo(&name));
-        let heads = workdir.remote().heads(true).map_err(|error| {
+        let mut source = CommitSource::of_repo(&draft, repo, store.repo(&name));
+        let heads = source.origin().refs().map_err(|error| {
             let fix = "check the name, and that `git ls-remote` works on it; `gh auth login` signs in for https";
             Problem::failed(format!("could not reach {slug}: {error:#}"), fix)
         })?;
         let branches = watched(repo, &heads)?;
+        let (first, top) = (branches.first().map(String::as_str), source.path(Lane::NamedBranches));
         // A repo that is in the config may be in the middle of a check.
-        if !was_there {
-            listener.hear(Event::Progress(&format!(
-                "cloning {slug} into {}",
-                workdir.path().display()
-            )));
-            workdir.update_clone(std::io::stderr().is_terminal())?;
-            workdir.fill(
-                branches
-                    .first()
-                    .or(heads.default.as_ref())
-                    .map(|branch| heads.branches[branch].as_str()),
-            )?;
+        if let Some(sha) = first.or(heads.default_branch()).and_then(|name| heads.branch(name))
+            && !was_there
+        {
+            listener.hear(Event::Progress(&format!("cloning {slug} into {}", top.display())));
+            source.show_progress(std::io::stderr().is_terminal());
+            let fetched = source.fetch(sha)?;
+            if let Err(error) = source.fill(&fetched, Lane::NamedBranches) {
+                listener.hear(Event::Warning(&format!("could not check it out: {error:#}")));
+            }
         }
-        let steps = Project::configured(&store, repo).preview(&workdir)?;
+        let plan = Project::configured(&store, repo).preview(&top)?;
 
-        let folders = programs::folders_for_cron(&programs::of_repo(repo, &steps));
+        let folders = programs::folders_for_cron(&programs::of_repo(repo, plan.steps()));
         let config = ConfigFile::edit(config, |file| {
             for folder in folders.iter().filter(|folder| !config.path.contains(folder)) {
                 file.list("path")?.extend(folder.to_str().map(Value::from));
             }
             file.set_repo(&name, &keys)
         })?;
-        Ok(Added { config, name, was_there, branches, steps })
+        Ok(Added { config, name, was_there, branches, plan })
     }
 
     /// The repo's slug, and the URL that the user fetches it from.
@@ -169,18 +169,18 @@ impl Add {
 
 /// Whether the repo's remote works only with this shell's ssh agent, while https works without.
 fn needs_an_agent(config: &Config, repo: &Repo, store: &Store) -> bool {
-    let remote = Workdir::of_repo(config, repo, store.repo(repo.name())).remote().clone();
+    let remote = CommitSource::of_repo(config, repo, store.repo(repo.name())).origin().clone();
     let answers = |url: &str| {
         let git = remote.git.clone().env("SSH_AUTH_SOCK", "");
-        Remote { git, url: url.to_owned(), ..remote.clone() }.heads(false).is_ok()
+        Remote { git, url: url.to_owned(), ..remote.clone() }.branches().is_ok()
     };
     std::env::var_os("SSH_AUTH_SOCK").is_some()
         && !answers(&remote.url)
         && answers(&repo.slug.https_remote())
 }
 
-fn watched(repo: &Repo, heads: &Heads) -> Result<Vec<String>> {
-    let (branches, mut faults) = repo.watched(heads.default.as_deref(), &heads.branches);
+fn watched(repo: &Repo, heads: &Refs) -> Result<Vec<String>> {
+    let (branches, mut faults) = repo.watched(heads.default_branch(), &heads.branch_names());
     match faults.pop() {
         Some(fault) => Err(fault).context(format!("{} was not added", repo.slug)),
         None => Ok(branches.into_iter().map(String::from).collect()),

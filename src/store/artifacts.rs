@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use super::RunFolder;
 use crate::config::json;
-use crate::model::{Artifact, ArtifactAction, StepRecord};
+use crate::model::{Artifact, ArtifactAction, StepId, StepRecord};
 
 pub const MANIFEST: &str = "localci.artifacts.json";
 pub const COMBINED_LOG: &str = "combined.log";
@@ -29,8 +29,8 @@ struct Marked {
 
 impl RunFolder {
     /// The artifacts that the step's manifest names, or the manifest's fault.
-    pub fn read_manifest(&self, index: usize) -> Result<Vec<Artifact>, String> {
-        let file = self.step_output(index).join(MANIFEST);
+    pub fn read_manifest(&self, id: StepId) -> Result<Vec<Artifact>, String> {
+        let file = self.step_output(id).join(MANIFEST);
         if file.is_symlink() {
             return Err(format!("{MANIFEST} is a link; write the file itself"));
         }
@@ -45,7 +45,7 @@ impl RunFolder {
         let check = |(place, marked): (usize, Marked)| {
             let fault = |fault: String| format!("{MANIFEST}: artifacts[{place}]: {fault}");
             let name = marked.name.trim().to_owned();
-            let path = self.real_relative_path(index, &marked.path).map_err(fault)?;
+            let path = self.real_relative_path(id, &marked.path).map_err(fault)?;
             if name.is_empty() {
                 return Err(fault("the name is blank".to_owned()));
             }
@@ -61,10 +61,10 @@ impl RunFolder {
     }
 
     /// The step's marked artifacts, then its other files by name. Links are not followed.
-    pub fn artifacts(&self, index: usize, step: &StepRecord) -> Vec<Artifact> {
-        let folder = self.step_output(index);
+    pub fn artifacts(&self, id: StepId, step: &StepRecord) -> Vec<Artifact> {
+        let folder = self.step_output(id);
         let marked: Vec<Artifact> = (step.artifacts.iter())
-            .filter(|artifact| self.artifact_path(index, artifact).is_some())
+            .filter(|artifact| self.artifact_path(id, artifact).is_some())
             .cloned()
             .collect();
         let listed: HashSet<&str> = marked.iter().map(|artifact| artifact.path.as_str()).collect();
@@ -84,17 +84,17 @@ impl RunFolder {
     }
 
     /// Where the artifact is; `None` if it is gone or now leads outside the step's folder.
-    pub fn artifact_path(&self, index: usize, artifact: &Artifact) -> Option<PathBuf> {
-        let path = self.real_relative_path(index, Path::new(&artifact.path)).ok()?;
-        Some(self.step_output(index).join(path))
+    pub fn artifact_path(&self, id: StepId, artifact: &Artifact) -> Option<PathBuf> {
+        let path = self.real_relative_path(id, Path::new(&artifact.path)).ok()?;
+        Some(self.step_output(id).join(path))
     }
 
-    fn real_relative_path(&self, index: usize, path: &Path) -> Result<String, String> {
+    fn real_relative_path(&self, id: StepId, path: &Path) -> Result<String, String> {
         let shown = path.display();
         if matches!(path.components().next(), None | Some(Component::RootDir)) {
             return Err(format!("the path `{shown}` must be relative to the output folder"));
         }
-        let folder = self.step_output(index);
+        let folder = self.step_output(id);
         let outside = || format!("the path `{shown}` leads outside the output folder");
         let real =
             folder.join(path).canonicalize().map_err(|_| format!("`{shown}` does not exist"))?;

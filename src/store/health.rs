@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{RepoStore, versioned};
+use crate::model::Sha;
 use crate::sys::files::Durability;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,10 +19,10 @@ pub struct Health {
     /// Every branch that origin had; `None` if it has never been listed.
     pub branches: Option<BTreeSet<String>>,
     /// The head of each watched branch.
-    pub watched: BTreeMap<String, String>,
+    pub watched: BTreeMap<String, Sha>,
     /// Heads that needed no check when `results.tsv` was `results_bytes` long. It spares an idle
     /// poll from reading the history.
-    pub settled: BTreeSet<String>,
+    pub settled: BTreeSet<Sha>,
     pub results_bytes: u64,
 }
 

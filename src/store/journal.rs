@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, versioned};
-use crate::model::{Destination, Run, RunId, UnsentStatuses};
+use crate::model::{Destination, Run, RunId, Sha, UnsentStatuses};
 use crate::sys::Token;
 use crate::sys::files::{self, Durability};
 
@@ -21,6 +21,12 @@ pub struct Entry {
     /// `None` until the run is recorded.
     #[serde(rename = "debt")]
     pub unsent: Option<UnsentStatuses>,
+}
+
+impl Entry {
+    pub fn sha(&self) -> &Sha {
+        self.run.subject.commit().expect("the journal holds only runs of commits")
+    }
 }
 
 pub struct Journal {
@@ -46,7 +52,7 @@ impl Journal {
         for file in files::if_present(fs::read_dir(&self.dir))?.into_iter().flatten() {
             let path = file?.path();
             if path.extension().is_some_and(|extension| extension == "json") {
-                match versioned::read(&path) {
+                match read_entry(&path) {
                     Ok(entry) => entries.extend(entry),
                     Err(error) => unreadable.push(Unreadable { path, error }),
                 }
@@ -84,4 +90,11 @@ impl Journal {
     fn path_of(&self, entry: &Entry) -> PathBuf {
         self.dir.join(format!("{}.{}.json", entry.run.repo, entry.run.id))
     }
+}
+
+fn read_entry(path: &Path) -> Result<Option<Entry>> {
+    let entry: Option<Entry> = versioned::read(path)?;
+    let names_a_commit = entry.as_ref().is_none_or(|entry| entry.run.subject.commit().is_some());
+    ensure!(names_a_commit, "{} is damaged: it names no commit", path.display());
+    Ok(entry)
 }

@@ -7,22 +7,22 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use fs_err as fs;
 
-use crate::model::Grade;
+use crate::model::{Grade, Sha};
 use crate::sys::files;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Marker {
-    /// HEAD when the run began; empty before the first commit.
-    pub sha: String,
+    /// HEAD when the run began; `None` before the first commit.
+    pub sha: Option<Sha>,
     pub result: Grade,
     /// Seconds since 1970.
     pub time: u64,
 }
 
 impl Marker {
-    pub fn now(sha: &str, result: Grade) -> Self {
+    pub fn now(sha: Option<&Sha>, result: Grade) -> Self {
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        Self { sha: sha.to_owned(), result, time }
+        Self { sha: sha.cloned(), result, time }
     }
 
     pub fn path(git_dir: &Path) -> PathBuf {
@@ -38,9 +38,29 @@ impl Marker {
         files::if_present(fs::read_to_string(&path))?.map(parse).transpose()
     }
 
+    /// Whether this takes the place of what was read, in a checkout at `head`. `is_whole` says that
+    /// its run left no step out.
+    pub fn replaces(
+        &self,
+        before: &Result<Option<Self>>,
+        head: Option<&Sha>,
+        is_whole: bool,
+    ) -> bool {
+        let is_of_head = |marker: &Self| marker.sha.as_ref() == head;
+        let result_before = match before {
+            // What is known of HEAD matters more to a push than a verdict on some other commit.
+            Ok(Some(before)) if is_of_head(before) && !is_of_head(self) => return false,
+            Ok(before) => before.as_ref().map_or(Grade::Skip, |before| before.result),
+            // A garbled marker blocks a push, as FAIL does.
+            Err(_) => Grade::Fail,
+        };
+        // A run that left steps out can only say worse.
+        is_whole || self.result >= result_before.max(Grade::Warn)
+    }
+
     pub fn write(&self, git_dir: &Path) -> Result<()> {
-        let line =
-            format!("sha={} result={} ts={}\n", self.sha, self.result.result_word(), self.time);
+        let sha = self.sha.as_ref().map_or("", Sha::as_str);
+        let line = format!("sha={sha} result={} ts={}\n", self.result.result_word(), self.time);
         // One short write is never seen in part, and replacing the file would wait for the disk.
         let mut file = fs::File::options().create(true).write(true).open(Self::path(git_dir))?;
         file.write_all(line.as_bytes())?;
@@ -51,7 +71,7 @@ impl Marker {
         let words = || line.trim_start_matches('\u{feff}').split_whitespace();
         let field = |name: &str| words().find_map(|word| word.strip_prefix(name));
         Some(Self {
-            sha: field("sha=")?.to_owned(),
+            sha: field("sha=")?.parse().ok(),
             result: Grade::from_result_word(field("result=")?)?,
             time: field("ts=")?.parse().ok()?,
         })

@@ -3,6 +3,7 @@
 //! A repo's name never starts with a dot, so the files that all repos share do.
 
 pub mod artifacts;
+pub mod caches;
 pub mod health;
 pub mod journal;
 pub mod marker;
@@ -41,7 +42,7 @@ pub struct RepoStore {
 }
 
 /// A file whose age says when something last happened.
-pub struct Stamp(PathBuf);
+pub struct TimeStamp(PathBuf);
 
 impl Store {
     /// Room for one run's records.
@@ -88,16 +89,12 @@ impl Store {
         }
     }
 
-    pub fn shared_cache(&self) -> PathBuf {
-        self.root.join(".cache")
+    pub fn last_poll(&self) -> TimeStamp {
+        TimeStamp(self.root.join(".last-poll"))
     }
 
-    pub fn last_poll(&self) -> Stamp {
-        Stamp(self.root.join(".last-poll"))
-    }
-
-    pub fn last_prune(&self) -> Stamp {
-        Stamp(self.root.join(".last-prune"))
+    pub fn last_prune(&self) -> TimeStamp {
+        TimeStamp(self.root.join(".last-prune"))
     }
 
     /// Sets some space aside, so that a run which fills the disk can still be recorded. If the
@@ -142,24 +139,9 @@ impl RepoStore {
         }
         Ok(())
     }
-
-    /// The full clone of a configured repo that has no `workdir`.
-    pub fn owned_clone(&self) -> PathBuf {
-        self.dir.join("clone")
-    }
-
-    /// The clone in which `run` checks a commit of the user's own checkout.
-    pub fn shallow_clone(&self) -> PathBuf {
-        self.dir.join("shallow")
-    }
-
-    /// The step's own cache, which outlives runs.
-    pub fn step_cache(&self, label: &str) -> PathBuf {
-        self.dir.join("cache").join(&text::digest([label])[..16])
-    }
 }
 
-impl Stamp {
+impl TimeStamp {
     pub fn time(&self) -> Option<SystemTime> {
         self.0.metadata().and_then(|metadata| metadata.modified()).ok()
     }

@@ -49,7 +49,7 @@ impl Outbox {
         let slug_of = |entry: &Entry| entry.destination.as_ref().map(|to| to.slug.clone());
         // A repo's slug may have been corrected since, and two repos may share one.
         let is_same_commit = |older: &Entry| {
-            older.run.subject.sha == newer.run.subject.sha
+            older.sha() == newer.sha()
                 && (older.run.repo == newer.run.repo || slug_of(older) == slug_of(newer))
         };
         self.revise(is_same_commit, |old| {
@@ -61,7 +61,7 @@ impl Outbox {
     /// status still has to end.
     pub fn withdraw_green(&self, red: &Run) -> Result<()> {
         let is_same_commit =
-            |older: &Entry| older.run.repo == red.repo && older.run.subject.sha == red.subject.sha;
+            |older: &Entry| older.run.repo == red.repo && Some(older.sha()) == red.subject.commit();
         self.revise(is_same_commit, |statuses| {
             for green in statuses.iter_mut().filter(|status| status.state == Some(State::Success)) {
                 (green.state, green.description) =

@@ -17,8 +17,7 @@ use crate::config::{self, Config};
 use crate::error;
 use crate::error::ProblemKind;
 use crate::model::time::{millis, utc};
-use crate::model::{Run, RunId, RunStatus, Subject};
-use crate::{git, text};
+use crate::model::{Run, RunId, RunStatus, Sha, Subject, Trigger};
 
 const RECENT: usize = 5;
 
@@ -41,7 +40,7 @@ pub struct RepoOverview {
     /// These may name local paths.
     pub problems: Vec<String>,
     /// The head of each watched branch at the last poll.
-    pub watched: BTreeMap<String, String>,
+    pub watched: BTreeMap<String, Sha>,
 }
 
 /// One check in a line, from a run's record or from a bare row of `results.tsv`.
@@ -65,7 +64,7 @@ pub struct Brief {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Unposted {
-    pub sha: String,
+    pub sha: Sha,
     pub cause: String,
 }
 
@@ -84,7 +83,7 @@ impl Brief {
     }
 
     pub fn of_row(row: Row, run: Option<&Run>) -> Self {
-        let subject = Subject::named(&row.sha, &row.reference);
+        let subject = Subject::of_ref(row.sha, &row.reference, Trigger::ByHand);
         let bare = Self {
             run: None,
             time: row.time,
@@ -125,10 +124,11 @@ impl Store {
         &self,
         repo: &RepoStore,
         name: &str,
-        head: Option<&String>,
+        head: Option<&Sha>,
     ) -> Result<Option<Row>> {
-        let named =
-            repo.results().find(name, |row| git::is_name_of(name, &row.sha, &row.reference))?;
+        let named = repo
+            .results()
+            .find(name, |row| row.reference == name || row.sha.is_abbreviated_by(name))?;
         let is_since_poll = |row: &Row| {
             let started = repo.run_of(row).ok().flatten().map_or(row.time, |run| run.started);
             self.last_poll().time().is_none_or(|poll| started >= poll)
@@ -167,7 +167,7 @@ impl RepoStore {
         };
         self.add_recent(&mut overview);
         for entry in entries.iter().filter(|entry| entry.run.repo == self.name) {
-            let (sha, folder) = (&entry.run.subject.sha, self.run(entry.run.id));
+            let (sha, folder) = (entry.sha(), self.run(entry.run.id));
             match &entry.unsent {
                 Some(unsent) => {
                     overview
@@ -181,7 +181,7 @@ impl RepoStore {
                 // The entry closes before the lock goes, so look once more.
                 None if journal.is_unsettled(entry) => overview.problems.push(format!(
                     "the check of {} was cut off; the next poll, run or post settles it",
-                    text::short_sha(sha)
+                    sha.short()
                 )),
                 None => {}
             }
@@ -203,13 +203,14 @@ impl RepoStore {
                 None
             })
         };
-        let with_rows: Vec<RunId> = rows.iter().filter_map(Row::run).collect();
+        let with_rows: Vec<RunId> = rows.iter().filter_map(|row| row.run).collect();
         for row in rows.into_iter().rev() {
             let run = readable(self.run_of(&row));
             overview.recent.push(Brief::of_row(row, run.as_ref()));
         }
         for folder in self.runs().take(RECENT).filter(|folder| !with_rows.contains(&folder.id)) {
-            if let Some(run) = readable(folder.load()).filter(|run| run.subject.working_dir) {
+            if let Some(run) = readable(folder.load()).filter(|run| run.subject.commit().is_none())
+            {
                 let list = if run.running { &mut overview.running } else { &mut overview.recent };
                 let place = list.partition_point(|brief| brief.time <= run.ended());
                 list.insert(place, Brief::of_run(&run));

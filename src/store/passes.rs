@@ -5,17 +5,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
 use super::{RepoStore, RunFolder, versioned};
-use crate::model::{Artifact, PassedIn, Run};
+use crate::model::{Artifact, PassedIn, Run, StepId};
 use crate::sys::files::{self, Durability};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pass {
     pub origin: PassedIn,
     /// The step that passed. For a whole run, any step that has a log.
-    pub step: usize,
+    pub step: StepId,
     /// What that step's manifest named.
     pub artifacts: Vec<Artifact>,
 }
@@ -38,7 +37,7 @@ impl RepoStore {
     /// The finished run in which `pass` was earned.
     pub fn run_behind(&self, pass: &Pass) -> Option<Run> {
         let run = self.run(pass.origin.run).load_finished().ok()??;
-        (run.subject.sha == pass.origin.sha).then_some(run)
+        (run.subject.sha() == pass.origin.sha.as_ref()).then_some(run)
     }
 
     /// Forgets the passes whose logs are gone.
@@ -62,26 +61,17 @@ impl RepoStore {
 }
 
 impl RunFolder {
-    /// Gives step `index` the log and artifacts of an earlier step. They are hard links, so they
+    /// Gives step `id` the log and artifacts of an earlier step. They are hard links, so they
     /// take no room and outlive the pruning of the earlier run.
-    pub fn borrow_step(&self, index: usize, from: &Self, from_index: usize) -> Result<()> {
-        let (source, target) = (from.step_output(from_index), self.step_output(index));
-        fs::create_dir_all(&target)?;
-        for entry in WalkDir::new(&source).min_depth(1).follow_root_links(false) {
-            let entry = entry?;
-            let copy = target.join(entry.path().strip_prefix(&source)?);
-            if entry.file_type().is_dir() {
-                fs::create_dir(copy)?;
-            } else if entry.file_type().is_file() {
-                fs::hard_link(entry.path(), copy)?;
-            }
-        }
-        Ok(fs::hard_link(from.step_log(from_index), self.step_log(index))?)
+    pub fn borrow_step(&self, id: StepId, from: &Self, from_step: StepId) -> Result<()> {
+        fs::create_dir_all(self.step_output(id))?;
+        files::link_tree(&from.step_output(from_step), &self.step_output(id))?;
+        Ok(fs::hard_link(from.step_log(from_step), self.step_log(id))?)
     }
 
     /// Clears a step's log and output folder. They may be borrowed, so they are never written over.
-    pub fn clear_step(&self, index: usize) -> Result<()> {
-        files::if_present(fs::remove_file(self.step_log(index)))?;
-        files::remove_tree(&self.step_output(index))
+    pub fn clear_step(&self, id: StepId) -> Result<()> {
+        files::if_present(fs::remove_file(self.step_log(id)))?;
+        files::remove_tree(&self.step_output(id))
     }
 }

@@ -1,16 +1,17 @@
-//! Freeing disk: old runs lose their logs and artifacts, and keep their records.
+//! Freeing disk: old runs lose their logs and artifacts but keep their records, and idle caches go.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use fs_err as fs;
 use serde::Serialize;
 use walkdir::WalkDir;
 
+use super::caches::CacheFolder;
 use super::{RepoStore, RunFolder, Store};
 use crate::config::Keep;
 use crate::model::RunId;
@@ -28,7 +29,40 @@ pub struct Bulk {
     paths: Vec<PathBuf>,
 }
 
+/// A workspace or cache that no run is using.
+#[derive(Debug, Clone, Serialize)]
+pub struct IdleCache {
+    pub path: PathBuf,
+    pub bytes: u64,
+    #[serde(skip)]
+    pub folder: CacheFolder,
+    #[serde(skip)]
+    used: SystemTime,
+}
+
 impl Store {
+    /// The caches that have been idle for `at_least`: those that must go to meet `keep`, oldest
+    /// first, and the others. They have a `keep` to themselves, so that they never cost a log.
+    pub fn idle_caches(
+        &self,
+        keep: &Keep,
+        at_least: Duration,
+    ) -> Result<(Vec<IdleCache>, Vec<IdleCache>)> {
+        let (mut idle, mut counted) = (Vec::new(), HashSet::new());
+        for folder in self.cache_folders()? {
+            let is_idle = |used: &SystemTime| used.elapsed().unwrap_or_default() >= at_least;
+            if let Some(used) = folder.idle_since().filter(is_idle) {
+                let path = folder.path().to_owned();
+                let bytes = bytes_in(std::slice::from_ref(&path), &mut counted);
+                idle.push(IdleCache { path, bytes, folder, used });
+            }
+        }
+        idle.sort_by_key(|cache| cache.used);
+        let total = idle.iter().map(|cache| cache.bytes).sum();
+        let kept = idle.split_off(excess(keep, total, idle.iter().map(|it| (it.used, it.bytes))));
+        Ok((idle, kept))
+    }
+
     /// What must go to meet `keep`, oldest first.
     pub fn prunable(&self, keep: &Keep) -> Result<Vec<Bulk>> {
         let (entries, _) = self.journal().entries()?;
@@ -45,14 +79,32 @@ impl Store {
             }
         }
         spare.sort_by_key(|bulk| (bulk.written, bulk.run));
-        let is_excess = |bulk: &Bulk| {
-            let age = bulk.written.elapsed().unwrap_or_default();
-            let is_over = keep.size.0 > 0 && total > keep.size.0;
-            total -= bulk.bytes;
-            is_over || keep.age.limit().is_some_and(|limit| age > limit)
-        };
-        Ok(spare.into_iter().take_while(is_excess).collect())
+        spare.truncate(excess(keep, total, spare.iter().map(|bulk| (bulk.written, bulk.bytes))));
+        Ok(spare)
     }
+}
+
+/// How many of `oldest_first`, each a time and a size, must go for `total` bytes to meet `keep`.
+fn excess(
+    keep: &Keep,
+    mut total: u64,
+    oldest_first: impl Iterator<Item = (SystemTime, u64)>,
+) -> usize {
+    let is_excess = |(time, bytes): &(SystemTime, u64)| {
+        let is_over = keep.size.0 > 0 && total > keep.size.0;
+        total -= bytes;
+        is_over || keep.age.limit().is_some_and(|limit| time.elapsed().is_ok_and(|age| age > limit))
+    };
+    oldest_first.take_while(is_excess).count()
+}
+
+/// A file with several names counts only the first time that it is met.
+fn bytes_in(paths: &[PathBuf], counted: &mut HashSet<u64>) -> u64 {
+    (paths.iter().flat_map(WalkDir::new))
+        .filter_map(|entry| entry.ok()?.metadata().ok().filter(std::fs::Metadata::is_file))
+        .filter(|metadata| metadata.nlink() == 1 || counted.insert(metadata.ino()))
+        .map(|metadata| metadata.len())
+        .sum()
 }
 
 impl RepoStore {
@@ -78,10 +130,9 @@ impl RepoStore {
         let (mut seen, mut runs) = (HashSet::new(), HashSet::new());
         self.results().visit(|row| {
             let is_gone = branches.as_ref().is_some_and(|all| !all.contains(&row.reference))
-                && last_poll
-                    .is_some_and(|poll| poll > row.time + std::time::Duration::from_secs(1));
-            if !is_gone && row.reference != row.sha && seen.insert(row.reference.clone()) {
-                runs.extend(row.run());
+                && last_poll.is_some_and(|poll| poll > row.time + Duration::from_secs(1));
+            if !is_gone && row.reference != row.sha.as_str() && seen.insert(row.reference.clone()) {
+                runs.extend(row.run);
             }
             ControlFlow::<()>::Continue(())
         })?;
@@ -102,11 +153,7 @@ impl RepoStore {
                 paths.push(path);
             }
         }
-        let sizes = (paths.iter().flat_map(WalkDir::new))
-            .filter_map(|entry| entry.ok()?.metadata().ok().filter(std::fs::Metadata::is_file))
-            .filter(|metadata| metadata.nlink() == 1 || counted.insert(metadata.ino()))
-            .map(|metadata| metadata.len());
-        let bytes = sizes.sum();
+        let bytes = bytes_in(&paths, counted);
         let bulk = Bulk { repo: self.name.clone(), run: folder.id, bytes, written, paths };
         Ok(Some(bulk).filter(|bulk| !bulk.paths.is_empty()))
     }

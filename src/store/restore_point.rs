@@ -8,18 +8,19 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::{RepoStore, versioned};
-use crate::model::RunId;
+use crate::model::{RunId, Sha};
 use crate::sys::files::{self, Durability};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RestorePoint {
     pub workdir: PathBuf,
-    /// Whether local-ci made the workdir, and so may throw it away.
+    /// It is for a clone that local-ci made, where nothing is worth putting back.
+    #[serde(default, skip_serializing)]
     pub is_owned: bool,
     /// The run whose folder takes what is moved aside.
     pub run: RunId,
-    /// The commit to go back to; `None` in a clone that has had none yet.
-    pub sha: Option<String>,
+    /// The commit to go back to; `None` if there was none yet.
+    pub sha: Option<Sha>,
     /// The untracked files and folders that were there before the run.
     pub untracked: BTreeSet<String>,
 }
@@ -29,8 +30,8 @@ impl RepoStore {
         versioned::read(&self.restore_point_path())
     }
 
-    pub fn save_restore_point(&self, lease: &RestorePoint) -> Result<()> {
-        versioned::write(&self.restore_point_path(), lease, Durability::Synced)
+    pub fn save_restore_point(&self, point: &RestorePoint) -> Result<()> {
+        versioned::write(&self.restore_point_path(), point, Durability::Synced)
     }
 
     pub fn drop_restore_point(&self) -> Result<()> {

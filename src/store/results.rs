@@ -10,30 +10,26 @@ use anyhow::Result;
 use fs_err as fs;
 
 use super::RepoStore;
-use crate::model::{RunId, State};
+use crate::model::{RunId, Sha, State};
 use crate::sys::files;
 use crate::sys::lines::LinesBackwards;
-use crate::{git, text};
+use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Row {
     pub time: SystemTime,
-    pub sha: String,
+    pub sha: Sha,
     pub state: State,
     pub duration: Duration,
     pub reference: String,
     pub log: PathBuf,
+    /// `None` for a row with no run folder.
+    pub run: Option<RunId>,
 }
 
 pub struct Results(PathBuf);
 
 impl Row {
-    /// The run whose folder holds the log.
-    pub fn run(&self) -> Option<RunId> {
-        let folder = self.log.parent()?;
-        folder.parent()?.ends_with("runs").then(|| folder.file_name()?.to_str()?.parse().ok())?
-    }
-
     fn parse(line: &[u8]) -> Option<Self> {
         let line = String::from_utf8_lossy(line);
         let line = line.trim_start_matches('\u{feff}').trim_end_matches('\r');
@@ -43,11 +39,12 @@ impl Row {
         };
         Some(Self {
             time: humantime::parse_rfc3339_weak(time).ok()?,
-            sha: git::is_full_sha(sha).then(|| sha.to_owned())?,
+            sha: sha.parse().ok()?,
             state: state.parse().ok()?,
             duration: Duration::from_secs(seconds.parse().ok()?),
             reference: reference.to_owned(),
             log: log.into(),
+            run: run_in(log),
         })
     }
 
@@ -57,6 +54,12 @@ impl Row {
         let (reference, log) = (text::printable(&self.reference), self.log.to_string_lossy());
         format!("{time}\t{sha}\t{state}\t{seconds}\t{reference}\t{}\n", text::printable(&log))
     }
+}
+
+/// The format has six columns, so the last, `…/runs/<id>/<sha>.log`, also names the run.
+fn run_in(log: &str) -> Option<RunId> {
+    let (folder, _) = log.rsplit_once('/')?;
+    folder.rsplit_once("/runs/")?.1.parse().ok()
 }
 
 impl RepoStore {
@@ -90,8 +93,8 @@ impl Results {
     }
 
     /// The commit's verdict.
-    pub fn latest_of(&self, sha: &str) -> Result<Option<Row>> {
-        self.find(sha, |row| row.sha == sha)
+    pub fn latest_of(&self, sha: &Sha) -> Result<Option<Row>> {
+        self.find(sha.as_str(), |row| row.sha == *sha)
     }
 
     /// The last `count` rows, newest first.
@@ -107,13 +110,15 @@ impl Results {
     /// Every row of each of these commits, newest first, in one pass.
     pub fn attempts<'a>(
         &self,
-        shas: impl IntoIterator<Item = &'a str>,
+        shas: impl IntoIterator<Item = &'a Sha>,
     ) -> Result<HashMap<&'a str, Vec<Row>>> {
         let mut attempts: HashMap<&str, Vec<Row>> =
-            shas.into_iter().map(|sha| (sha, Vec::new())).collect();
+            shas.into_iter().map(|sha| (sha.as_str(), Vec::new())).collect();
         if !attempts.is_empty() {
             self.visit_lines(|line| {
-                let sha = memchr::memchr(b'\t', line).and_then(|tab| line.get(tab + 1..tab + 41));
+                let mut tabs = memchr::memchr_iter(b'\t', line);
+                let sha =
+                    tabs.next().zip(tabs.next()).map(|(before, after)| &line[before + 1..after]);
                 if let Some(rows) = sha.and_then(|sha| attempts.get_mut(str::from_utf8(sha).ok()?))
                 {
                     rows.extend(Row::parse(line));
@@ -125,7 +130,7 @@ impl Results {
     }
 
     /// Every row of one commit, newest first.
-    pub fn attempts_of(&self, sha: &str) -> Result<Vec<Row>> {
+    pub fn attempts_of(&self, sha: &Sha) -> Result<Vec<Row>> {
         Ok(self.attempts([sha])?.into_values().flatten().collect())
     }
 
@@ -177,11 +182,12 @@ mod tests {
         fn any_ref_and_path_make_one_row_that_reads_back(reference in "(?s).*", log in "(?s).*") {
             let row = Row {
                 time: SystemTime::UNIX_EPOCH,
-                sha: "a".repeat(40),
+                sha: "a".repeat(40).parse().unwrap(),
                 state: State::Failure,
                 duration: Duration::from_secs(41),
                 reference: reference.clone(),
                 log: log.into(),
+                run: None,
             };
             let line = row.line();
             prop_assert_eq!(line.matches('\n').count(), 1);

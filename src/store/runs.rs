@@ -13,7 +13,7 @@ use fs_err as fs;
 use super::results::Row;
 use super::{RepoStore, versioned};
 use crate::error::Problem;
-use crate::model::{Run, RunId, StepRecord};
+use crate::model::{Run, RunId, StepId, StepRecord};
 use crate::sys::files::{self, Durability};
 use crate::sys::lock;
 
@@ -46,7 +46,7 @@ impl RepoStore {
             // If the counter is lost, an id that a row has must still not be given out again.
             let row =
                 self.dir.join("runs").exists().then(|| self.results().find("/runs/", |_| true));
-            row.and_then(|row| row.ok()??.run()).unwrap_or(0)
+            row.and_then(|row| row.ok()??.run).unwrap_or(0)
         });
         // The counter lags if two runs opened at once, or after a power cut.
         while self.run(id + 1).path.exists() {
@@ -62,8 +62,8 @@ impl RepoStore {
 
     /// The record behind a row, if it has one.
     pub fn run_of(&self, row: &Row) -> Result<Option<Run>> {
-        let run = row.run().map(|id| self.run(id).load()).transpose()?.flatten();
-        Ok(run.filter(|run| run.subject.sha == row.sha))
+        let run = row.run.map(|id| self.run(id).load()).transpose()?.flatten();
+        Ok(run.filter(|run| run.subject.commit() == Some(&row.sha)))
     }
 
     /// Gives `run` the next id and a folder.
@@ -93,13 +93,13 @@ impl RunFolder {
         &self.path
     }
 
-    pub fn step_log(&self, index: usize) -> PathBuf {
-        self.step_output(index).with_extension("log")
+    pub fn step_log(&self, id: StepId) -> PathBuf {
+        self.step_output(id).with_extension("log")
     }
 
     /// The step's `LOCALCI_TASK_OUTPUT_DIR`.
-    pub fn step_output(&self, index: usize) -> PathBuf {
-        self.path.join("steps").join((index + 1).to_string())
+    pub fn step_output(&self, id: StepId) -> PathBuf {
+        self.path.join("steps").join(id.number().to_string())
     }
 
     /// The named pipe that cancels the run while it is open.
@@ -112,7 +112,7 @@ impl RunFolder {
         self.path.join("token")
     }
 
-    /// What the check changed in the workdir, and the files that it left there.
+    /// What a check changed or left in its files, once that is undone.
     pub fn leavings(&self) -> PathBuf {
         self.path.join("workdir")
     }
@@ -165,7 +165,7 @@ impl RunFolder {
         }
     }
 
-    /// A line is the whole run, or `[index, step]` for one step of it.
+    /// A line is the whole run, or `[id, step]` for one step of it.
     pub fn load_progress(&self) -> Result<Option<Run>> {
         let path = self.path.join(PROGRESS);
         let bytes = files::if_present(fs::read(&path))?.unwrap_or_default();
@@ -178,11 +178,11 @@ impl RunFolder {
                 continue;
             }
             let damaged = || format!("{} is damaged", path.display());
-            let (index, step): (usize, StepRecord) =
+            let (id, step): (StepId, StepRecord) =
                 serde_json::from_slice(line).with_context(damaged)?;
             let run = run.as_mut().with_context(damaged)?;
             run.duration = run.duration.max(step.offset + step.duration);
-            *run.steps.get_mut(index).with_context(damaged)? = step;
+            *run.steps.get_mut(id.0).with_context(damaged)? = step;
         }
         Ok(run)
     }
@@ -195,8 +195,8 @@ impl OpenRun {
     }
 
     /// Lets readers see one step as it now stands.
-    pub fn note_step(&mut self, index: usize) -> Result<()> {
-        let mut line = serde_json::to_vec(&(index, &self.run.steps[index]))?;
+    pub fn note_step(&mut self, id: StepId) -> Result<()> {
+        let mut line = serde_json::to_vec(&(id, &self.run.steps[id]))?;
         line.push(b'\n');
         Ok(self.progress.write_all(&line)?)
     }

@@ -7,27 +7,27 @@ use anyhow::Result;
 use fs_err as fs;
 
 use super::{RepoStore, RunFolder};
-use crate::model::Run;
+use crate::model::{Run, Sha, StepId};
 use crate::sys::files;
 use crate::text;
 
 impl RunFolder {
     /// This attempt's own whole log.
-    pub fn whole_log(&self, sha: &str) -> PathBuf {
+    pub fn whole_log(&self, sha: &Sha) -> PathBuf {
         self.path().join(format!("{sha}.log"))
     }
 
     /// A single command's log is linked, so that it is live and a huge one is not written twice.
-    pub fn write_whole_log(&self, run: &Run) -> Result<()> {
-        let path = self.whole_log(&run.subject.sha);
+    pub fn write_whole_log(&self, run: &Run, sha: &Sha) -> Result<()> {
+        let path = self.whole_log(sha);
         files::if_present(fs::remove_file(&path))?;
-        if run.is_one_command() && fs::hard_link(self.step_log(0), &path).is_ok() {
+        if run.is_one_command() && fs::hard_link(self.step_log(StepId(0)), &path).is_ok() {
             return Ok(());
         }
         let (mut whole, _) = fs::File::create(path)?.into_parts();
-        for index in 0..run.steps.len() {
-            writeln!(whole, "{}", text::printable(&run.heading(index)))?;
-            let log = self.step_log(index);
+        for id in run.step_ids() {
+            writeln!(whole, "{}", text::printable(&run.heading(id)))?;
+            let log = self.step_log(id);
             if let Some(mut output) = files::if_present(std::fs::File::open(&log))? {
                 io::copy(&mut output, &mut whole)?;
                 if files::ends_mid_line(&log)? {
@@ -39,20 +39,20 @@ impl RunFolder {
     }
 
     /// The headings alone, for when the disk has no room for more.
-    pub fn write_summary_log(&self, run: &Run) -> Result<()> {
-        let heading = |index| text::printable(&run.heading(index)).into_owned() + "\n";
-        let headings: String = (0..run.steps.len()).map(heading).collect();
-        Ok(fs::write(self.whole_log(&run.subject.sha), headings)?)
+    pub fn write_summary_log(&self, run: &Run, sha: &Sha) -> Result<()> {
+        let heading = |id| text::printable(&run.heading(id)).into_owned() + "\n";
+        let headings: String = run.step_ids().map(heading).collect();
+        Ok(fs::write(self.whole_log(sha), headings)?)
     }
 }
 
 impl RepoStore {
     /// The log that a commit's status names: a link to the attempt that gave its verdict.
-    pub fn commit_log(&self, sha: &str) -> PathBuf {
+    pub fn commit_log(&self, sha: &Sha) -> PathBuf {
         self.dir.join(format!("{sha}.log"))
     }
 
-    pub fn point_commit_log(&self, sha: &str, folder: &RunFolder) -> Result<()> {
+    pub fn point_commit_log(&self, sha: &Sha, folder: &RunFolder) -> Result<()> {
         let link = self.commit_log(sha);
         // A plain file there is the log of a row with no run folder, and not ours to write over.
         if link.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {

@@ -6,34 +6,19 @@ use std::io::{ErrorKind, PipeWriter};
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use anyhow::{Context, Result, bail};
 
+use super::environment::Environment;
 use super::interrupt;
 use super::session::{IfOrphaned, Outlet, Session};
+use super::token::{ProcessRole, Token};
 use super::wakeup::Wakeup;
 use crate::error::{Problem, ProblemKind};
 use crate::text;
-
-/// Hooks export these, and they would point a child's git at the wrong repository.
-const GIT_REPOSITORY_VARIABLES: [&str; 14] = [
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_CONFIG",
-    "GIT_DIR",
-    "GIT_GRAFT_FILE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_INTERNAL_SUPER_PREFIX",
-    "GIT_NO_REPLACE_OBJECTS",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_REPLACE_REF_BASE",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
-];
 
 #[derive(Debug, Clone)]
 pub struct Cmd {
@@ -42,9 +27,13 @@ pub struct Cmd {
     /// What error messages call it.
     name: Option<String>,
     dir: Option<PathBuf>,
+    /// What `env` changes; `None` is what we inherited.
+    base: Option<Arc<Environment>>,
     /// `None` takes the variable out.
     env: BTreeMap<OsString, Option<OsString>>,
-    inherits_env: bool,
+    input: Option<Vec<u8>>,
+    /// See [`Token::limit_mark`].
+    limit_mark: Option<u64>,
     timeout: Duration,
     shows_progress: bool,
 }
@@ -65,8 +54,10 @@ impl Cmd {
             args: Vec::new(),
             name: None,
             dir: None,
-            env: GIT_REPOSITORY_VARIABLES.iter().map(|name| (name.into(), None)).collect(),
-            inherits_env: true,
+            base: None,
+            env: BTreeMap::new(),
+            input: None,
+            limit_mark: None,
             timeout: Self::DEFAULT_TIMEOUT,
             shows_progress: false,
         }
@@ -106,9 +97,23 @@ impl Cmd {
         self
     }
 
-    /// Passes on only the variables that [`Cmd::env`] sets.
-    pub fn with_bare_env(self) -> Self {
-        Self { inherits_env: false, ..self }
+    /// Starts from these variables, and not from the inherited ones.
+    pub fn within(self, environment: impl Into<Arc<Environment>>) -> Self {
+        Self { base: Some(environment.into()), ..self }
+    }
+
+    /// Makes it, and all that it starts, one of a run's processes.
+    pub fn marked(self, token: &Token, role: ProcessRole) -> Self {
+        Self { limit_mark: token.limit_mark(role), ..self.envs([token.variable(role)]) }
+    }
+
+    /// What it reads from stdin: each of `items`, followed by `end`.
+    pub fn input(self, items: impl IntoIterator<Item = impl AsRef<OsStr>>, end: u8) -> Self {
+        let mut input = Vec::new();
+        for item in items {
+            input.extend(item.as_ref().as_encoded_bytes().iter().chain([&end]));
+        }
+        Self { input: Some(input), ..self }
     }
 
     pub fn timeout(self, timeout: Duration) -> Self {
@@ -123,7 +128,7 @@ impl Cmd {
     /// Starts it with both streams on `output`, for the caller to supervise.
     pub fn start(&self, output: PipeWriter) -> io::Result<Session> {
         let expression = self.expression().stderr_to_stdout().stdout_file(output);
-        Session::start(&expression, IfOrphaned::Lives)
+        Session::start(&expression, IfOrphaned::Lives, self.limit_mark)
     }
 
     /// Runs it to its end, whatever its exit code.
@@ -193,7 +198,7 @@ impl Cmd {
         if !self.shows_progress {
             expression = expression.stderr_file(stderr_end);
         }
-        match Session::start(&expression, IfOrphaned::Dies) {
+        match Session::start(&expression, IfOrphaned::Dies, self.limit_mark) {
             Err(error) if self.is_missing(&error) => bail!(Problem::new(
                 ProblemKind::NotOnPath,
                 format!("{} is not on PATH", self.program.display()),
@@ -207,19 +212,27 @@ impl Cmd {
     }
 
     /// Whether a failure to start means that there is no such program.
-    pub fn is_missing(&self, error: &io::Error) -> bool {
+    fn is_missing(&self, error: &io::Error) -> bool {
         error.kind() == ErrorKind::NotFound && self.dir.as_ref().is_none_or(|dir| dir.is_dir())
     }
 
     fn expression(&self) -> duct::Expression {
-        let inherited = std::env::vars_os()
-            .filter(|(name, _)| self.inherits_env && !self.env.contains_key(name));
-        let set = self.env.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?)));
-        let mut expression = duct::cmd(&self.program, &self.args).full_env(inherited.chain(set));
+        let Environment(mut variables) =
+            self.base.as_deref().map_or_else(Environment::inherited, Environment::clone);
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => variables.insert(name.clone(), value.clone()),
+                None => variables.remove(name),
+            };
+        }
+        let mut expression = duct::cmd(&self.program, &self.args).full_env(variables);
         if let Some(dir) = &self.dir {
             expression = expression.dir(dir);
         }
-        expression.stdin_null()
+        match &self.input {
+            Some(input) => expression.stdin_bytes(input.clone()),
+            None => expression.stdin_null(),
+        }
     }
 }
 

@@ -1,13 +1,14 @@
 //! File operations that survive a crash and lose nothing.
 
 use std::ffi::OsString;
-use std::fs::Permissions;
+use std::fs::{Metadata, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fs_err as fs;
+use walkdir::WalkDir;
 
 use super::Cmd;
 
@@ -112,17 +113,67 @@ pub fn move_aside(from: &Path, to: &Path) -> Result<()> {
     }
 }
 
-/// Removes a folder of ours, even if a check left parts of it read-only.
-pub fn remove_tree(dir: &Path) -> Result<()> {
-    if if_present(fs::remove_dir_all(dir)).is_err() {
-        make_writable(dir)?;
-        fs::remove_dir_all(dir)?;
+/// Removes whatever of ours is at `path`, even if a check left parts of it read-only.
+pub fn remove_tree(path: &Path) -> Result<()> {
+    let Some(found) = if_present(path.symlink_metadata())? else { return Ok(()) };
+    if !found.is_dir() {
+        fs::remove_file(path)?;
+    } else if fs::remove_dir_all(path).is_err() {
+        make_writable(path);
+        fs::remove_dir_all(path)?;
     }
     Ok(())
 }
 
-pub fn make_writable(dir: &Path) -> Result<()> {
-    Cmd::new("chmod").args(["-R", "u+rwX"]).arg(dir).output().map(drop)
+/// Frees the name `path` at once, then removes what was there as far as we may. What a container
+/// left under another user's name stays beside it, and is tried again next time.
+pub fn discard(path: &Path) -> Result<()> {
+    let name = format!(".{}.discarded", path.file_name().unwrap_or_default().display());
+    let bin = path.with_file_name(name);
+    if let Some(found) = if_present(path.symlink_metadata())? {
+        if found.is_dir() {
+            open_up(path, &found)?;
+        }
+        fs::create_dir_all(&bin)?;
+        fs::rename(path, free_name(&bin.join("old")))?;
+    }
+    let _ = remove_tree(&bin);
+    Ok(())
+}
+
+/// Gives the owner full rights on `dir` and each folder in it, as far as they are ours to give.
+pub fn make_writable(dir: &Path) {
+    if let Ok(found) = dir.symlink_metadata()
+        && found.is_dir()
+    {
+        let _ = open_up(dir, &found);
+        let entries = dir.read_dir().into_iter().flatten().flatten();
+        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+            make_writable(&entry.path());
+        }
+    }
+}
+
+/// Lets the owner list, change and move the folder.
+pub fn open_up(dir: &Path, found: &Metadata) -> io::Result<()> {
+    match found.permissions().mode() {
+        mode if mode & 0o700 == 0o700 => Ok(()),
+        mode => fs::set_permissions(dir, Permissions::from_mode(mode | 0o700)),
+    }
+}
+
+/// Gives each file below `from` a second name below `to`, if that is free. Links and the like are left out.
+pub fn link_tree(from: &Path, to: &Path) -> Result<()> {
+    for entry in WalkDir::new(from).follow_root_links(false) {
+        let entry = entry?;
+        let copy = to.join(entry.path().strip_prefix(from)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(copy)?;
+        } else if entry.file_type().is_file() && !is_taken(&copy) {
+            fs::hard_link(entry.path(), copy)?;
+        }
+    }
+    Ok(())
 }
 
 /// At most the last `bytes` of a file.
@@ -148,10 +199,9 @@ pub fn free_space(path: &Path) -> io::Result<u64> {
     Ok(u64::from(disk.blocks_available()).saturating_mul(disk.fragment_size().into()))
 }
 
-/// Whether an error, ours or one that a program printed, comes down to a full disk.
-pub fn tells_of_full_disk(message: &str) -> bool {
-    let message = message.to_lowercase();
-    ["no space left on device", "quota exceeded", "enospc"]
-        .iter()
-        .any(|sign| message.contains(sign))
+/// Whether one of our own writes failed for lack of room.
+pub fn is_out_of_room(error: &anyhow::Error) -> bool {
+    let mut kinds =
+        error.chain().filter_map(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
+    kinds.any(|kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
 }

@@ -5,13 +5,13 @@ use std::io;
 use fs_err::File;
 use fs_err::os::unix::fs::FileExt;
 
-/// Lends out the finished lines of a file, last first. An unfinished last line is left out.
+/// Gives the finished lines of a file, last first. An unfinished last line is left out.
 pub struct LinesBackwards {
     file: File,
     /// Where `buffer` starts in the file.
     start: u64,
     buffer: Vec<u8>,
-    /// How much of `buffer` is still to be lent.
+    /// How much of `buffer` is still to be read.
     end: usize,
 }
 

@@ -5,6 +5,7 @@
 
 use std::fs::TryLockError;
 use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -15,13 +16,18 @@ pub struct MachineLock {
     machine: File,
     /// Waiters share a lock on this, which is how the holder sees them.
     queue: PathBuf,
+    /// Random. It stands in the lock file while we hold that.
+    id: String,
 }
+
+/// How a step learns the id of the lock that its run holds.
+const HELD_AS: &str = "LOCAL_CI_MACHINE";
 
 impl MachineLock {
     /// `None` if the machine is busy.
     pub fn try_take(state: &Path) -> io::Result<Option<Self>> {
         let lock = Self::open(state)?;
-        Ok(acquired(lock.machine.file().try_lock())?.then_some(lock))
+        Ok(acquired(lock.machine.file().try_lock())?.then(|| lock.signed()))
     }
 
     /// Queues for the machine, calling `on_wait` first if it is busy.
@@ -33,7 +39,7 @@ impl MachineLock {
             on_wait();
             lock.machine.file().lock()?;
         }
-        Ok(lock)
+        Ok(lock.signed())
     }
 
     /// Lets everyone in the queue go first, and says whether anyone may have.
@@ -50,24 +56,71 @@ impl MachineLock {
             }
             machine.lock()?;
         }
+        if gave_way {
+            self.sign();
+        }
         Ok(gave_way)
     }
 
+    /// The variable to give to each step.
+    pub fn variable(&self) -> (&'static str, String) {
+        (HELD_AS, self.id.clone())
+    }
+
+    /// Whether the run that started this process holds the machine, so that a wait would never end.
+    pub fn is_held_by_our_parent(state: &Path) -> bool {
+        let path = state.join(".lock");
+        let is_holders = |id: String| std::fs::read_to_string(&path).is_ok_and(|held| held == id);
+        std::env::var(HELD_AS).is_ok_and(is_holders) && is_held(&path)
+    }
+
     fn open(state: &Path) -> io::Result<Self> {
-        Ok(Self { machine: open(&state.join(".lock"))?, queue: state.join(".queue") })
+        let id = format!("{:016x}", super::token::random().map_err(io::Error::other)?);
+        let machine = File::options().create(true).write(true).open(state.join(".lock"))?;
+        Ok(Self { machine, queue: state.join(".queue"), id })
+    }
+
+    fn signed(self) -> Self {
+        self.sign();
+        self
+    }
+
+    /// On a full disk this may fail, and the run must still be recorded.
+    fn sign(&self) {
+        let _ = self.machine.file().write_all_at(self.id.as_bytes(), 0);
     }
 }
 
 /// Waits at most `patience` for the lock on `path`, and holds it until the file is dropped.
 pub fn exclusive(path: &Path, patience: Duration) -> io::Result<File> {
+    take(path, patience, std::fs::File::try_lock, std::fs::File::lock)
+}
+
+/// Like [`exclusive`], for a lock that many may hold at once.
+pub fn shared(path: &Path, patience: Duration) -> io::Result<File> {
+    take(path, patience, std::fs::File::try_lock_shared, std::fs::File::lock_shared)
+}
+
+fn take(
+    path: &Path,
+    patience: Duration,
+    attempt: fn(&std::fs::File) -> Result<(), TryLockError>,
+    wait: fn(&std::fs::File) -> io::Result<()>,
+) -> io::Result<File> {
     let file = open(path)?;
-    if acquired(file.file().try_lock())? {
+    if acquired(attempt(file.file()))? {
         return Ok(file);
     }
-    within(patience, move || file.file().lock().map(|()| file)).unwrap_or_else(|| {
+    within(patience, move || wait(file.file()).map(|()| file)).unwrap_or_else(|| {
         let cause = format!("another local-ci has not let go of {}", path.display());
         Err(io::Error::new(io::ErrorKind::TimedOut, cause))
     })
+}
+
+/// `None` if anyone holds the lock on `path`, in either way.
+pub fn try_exclusive(path: &Path) -> io::Result<Option<File>> {
+    let file = open(path)?;
+    Ok(acquired(file.file().try_lock())?.then_some(file))
 }
 
 /// Whether a living process holds `path` through [`exclusive`].

@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod desktop;
+mod environment;
 pub mod files;
 pub mod interrupt;
 pub mod lines;
@@ -10,8 +11,12 @@ pub mod parallel;
 pub mod paths;
 pub mod processes;
 pub mod session;
+pub mod stamp;
 pub mod test_hooks;
+mod token;
 pub mod wakeup;
+pub mod watch;
 
 pub use command::Cmd;
-pub use processes::{ProcessRole, Token};
+pub use environment::Environment;
+pub use token::{ProcessRole, Token};

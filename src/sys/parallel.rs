@@ -1,4 +1,4 @@
-//! Waiting for several networks at once.
+//! Doing several things at once.
 
 use std::sync::Mutex;
 use std::thread;
@@ -20,6 +20,14 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
     });
     done.sort_by_key(|(place, _)| *place);
     done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Shares `items` out among the cores, for work that keeps one busy. A few start no thread.
+pub fn on_each_core<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
+    const LEAST_SHARE: usize = 32;
+    let cores = || thread::available_parallelism().map_or(1, usize::from);
+    let share = if items.len() > LEAST_SHARE { items.len().div_ceil(cores()) } else { 0 };
+    map(&items.chunks(share.max(LEAST_SHARE)).collect::<Vec<_>>(), |share| work(share))
 }
 
 /// Runs both at once.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::Environment;
 use crate::error::Problem;
 
 pub fn home() -> Result<PathBuf> {
@@ -29,9 +30,17 @@ pub fn resolve(path: &Path, base: &Path) -> Result<PathBuf> {
     .collect())
 }
 
+/// `path` with the links resolved in as much of it as exists.
+pub fn real(path: &Path) -> PathBuf {
+    let resolve = |above: &Path| {
+        Some(above.canonicalize().ok()?.iter().chain(path.strip_prefix(above).ok()?).collect())
+    };
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+}
+
 /// Where `program` is, as a shell started in `dir` would find it.
 pub fn find_program(program: &str, dir: &Path) -> Option<PathBuf> {
-    which::which_in(program, env::var_os("PATH"), dir).ok()
+    Environment::inherited().find_program(program, dir)
 }
 
 /// Adds folders to PATH, for this process and all that it starts.

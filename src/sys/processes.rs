@@ -1,59 +1,27 @@
 //! Finding and stopping the processes that a run started, and no others.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
 use nix::sys::signal::{SIGCONT, SIGKILL, SIGTERM, Signal, kill};
 use nix::unistd::{Pid, getsid};
-use serde::{Deserialize, Serialize};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use waitpid_any::WaitHandle;
 
 use super::interrupt;
+use super::token::{self, ProcessRole, Token};
+use crate::model::StepId;
 
 /// How long a process gets between TERM and KILL.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// A random variable that every process of one run inherits.
-///
-/// The run is in the name and the step in the value, so a run inside a run carries both marks.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Token(String);
-
-/// Some of a run's processes.
-#[derive(Debug, Clone, Copy)]
-pub enum ProcessRole {
-    /// Our own git and gh.
-    Helpers,
-    /// The project's code, whichever step started it.
-    Steps,
-    Step(usize),
-}
-
-impl Token {
-    pub fn new() -> Result<Self> {
-        let random = getrandom::u64().map_err(|error| anyhow!("no random numbers: {error}"))?;
-        Ok(Self(format!("LOCAL_CI_RUN_{random:016X}")))
-    }
-
-    /// The variable that marks `part`. A part's value starts with that of the part that holds it.
-    pub fn variable(&self, part: ProcessRole) -> (String, String) {
-        let value = match part {
-            ProcessRole::Helpers => "helper".to_owned(),
-            ProcessRole::Steps => "step".to_owned(),
-            ProcessRole::Step(index) => format!("step.{index}."),
-        };
-        (self.0.clone(), value)
-    }
-}
-
 /// A set of processes, which may grow while it is being stopped.
 #[derive(Debug, Clone)]
 pub struct ProcessSet {
-    /// The start of the environment entry that marks a member.
-    mark: String,
+    token: Token,
+    role: ProcessRole,
     sessions: HashSet<Pid>,
     /// If set, only what is in these sessions counts, and not what has left them.
     bounds: Option<HashSet<Pid>>,
@@ -64,6 +32,8 @@ pub struct Member {
     pub pid: Pid,
     pub session: Option<Pid>,
     pub name: String,
+    /// The step that started it, if its environment still says.
+    pub step: Option<StepId>,
 }
 
 struct Process {
@@ -73,10 +43,9 @@ struct Process {
 }
 
 impl ProcessSet {
-    /// Whatever carries the token for `part`, with all descendants.
-    pub fn marked(token: &Token, part: ProcessRole) -> Self {
-        let (name, value) = token.variable(part);
-        Self { mark: format!("{name}={value}"), sessions: HashSet::new(), bounds: None }
+    /// Whatever carries the token for `role`, with all descendants.
+    pub fn marked(token: &Token, role: ProcessRole) -> Self {
+        Self { token: token.clone(), role, sessions: HashSet::new(), bounds: None }
     }
 
     /// Narrows it to what remains in sessions whose leaders have exited. Of those, the `occupied`
@@ -130,7 +99,7 @@ impl ProcessSet {
         }
     }
 
-    fn members(&mut self) -> Vec<Member> {
+    pub fn members(&mut self) -> Vec<Member> {
         if self.bounds.as_ref().is_some_and(HashSet::is_empty) {
             return Vec::new();
         }
@@ -167,7 +136,11 @@ impl ProcessSet {
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
         let unix_pid = |pid: sysinfo::Pid| Pid::from_raw(pid.as_u32().cast_signed());
-        let is_mark = |entry: &[u8]| entry.starts_with(self.mark.as_bytes());
+        let (name, value) = self.token.variable(self.role);
+        let mark = format!("{name}={value}");
+        let is_mark = |entry: &OsString| entry.as_bytes().starts_with(mark.as_bytes());
+        // The limit does not say which step.
+        let limit = self.token.limit_mark(self.role).filter(|_| self.role == ProcessRole::Steps);
         (system.processes().values())
             .filter(|process| process.status() != ProcessStatus::Zombie)
             .filter(|process| unix_pid(process.pid()) != Pid::this())
@@ -176,10 +149,15 @@ impl ProcessSet {
                     pid: unix_pid(process.pid()),
                     session: getsid(Some(unix_pid(process.pid()))).ok(),
                     name: process.name().to_string_lossy().into_owned(),
+                    step: process
+                        .environ()
+                        .iter()
+                        .find_map(|entry| self.token.step_in(entry.to_str()?)),
                 },
                 parent: process.parent().map(unix_pid),
-
-                is_marked: process.environ().iter().any(|entry| is_mark(entry.as_bytes())),
+                is_marked: process.environ().iter().any(is_mark)
+                    || limit
+                        .is_some_and(|mark| token::has_limit_mark(unix_pid(process.pid()), mark)),
             })
             .collect()
     }

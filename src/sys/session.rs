@@ -13,6 +13,8 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::signal::{SIGKILL, killpg};
 use nix::unistd::{Pid, setsid};
 
+use super::token;
+
 pub struct Session {
     handle: duct::Handle,
     leader: Pid,
@@ -28,9 +30,14 @@ pub enum IfOrphaned {
 }
 
 impl Session {
-    pub fn start(expression: &duct::Expression, orphaned: IfOrphaned) -> io::Result<Self> {
+    pub fn start(
+        expression: &duct::Expression,
+        orphaned: IfOrphaned,
+        limit_mark: Option<u64>,
+    ) -> io::Result<Self> {
         let detach = move || {
             setsid()?;
+            limit_mark.inspect(|&mark| token::take_limit_mark(mark));
             if orphaned == IfOrphaned::Dies {
                 #[cfg(target_os = "linux")]
                 nix::sys::prctl::set_pdeathsig(SIGKILL)?;
@@ -112,6 +119,6 @@ impl Outlet {
         let Some(reader) = self.0 else { return Ok(()) };
         fcntl(&reader, FcntlArg::F_SETFL(OFlag::empty()))?;
         let cat = duct::cmd!("cat").dir("/").stdin_file(reader).stdout_null().stderr_null();
-        Session::start(&cat, IfOrphaned::Lives).map(drop)
+        Session::start(&cat, IfOrphaned::Lives, None).map(drop)
     }
 }

@@ -26,8 +26,9 @@ fn each_step_has_a_new_output_folder_and_caches_that_last() {
     let (world, app) =
         World::with_checks(&json!([{ "label": "a", "run": run }, { "label": "b", "run": run }]));
     world.run_in(&app.clone, &["run"]).ok();
+    world.run_in(&app.clone, &["run"]).ok();
     world.run_in(&app.clone, &["check", "--strict"]).ok();
-    assert_eq!(world.trace("counts"), ["1 1", "1 2", "2 3", "2 4"]);
+    assert_eq!(world.trace("counts"), ["1 1", "1 2", "2 3", "2 4", "1 5", "1 6"]);
     let paths = world.run_in(&app.clone, &["artifacts", "--step", "b", "--paths"]).ok().stdout;
     assert_eq!(read(paths.lines().next().unwrap().as_ref()), "said\n");
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::{Ran, World, write};
 
 #[test]
-fn a_config_with_a_lent_worktree_works_however_it_was_saved() {
+fn a_config_with_a_worktree_works_however_it_was_saved() {
     let world = World::new();
     let app = world.repo("app");
     app.land(&[("Makefile", "check:\n\ttest -f README\n")]);

@@ -3,24 +3,26 @@
 use std::collections::HashMap;
 
 use nix::sys::signal::{SIGINT, SIGKILL, SIGTERM};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Ran, Running, World, is_alive, manifest};
+use crate::support::{Ran, Repo, Running, World, is_alive, manifest};
 
 /// The points in `sys::test_hooks`, in the order in which a run meets them.
-const POINTS: [&str; 7] = ["journal", "pending", "checkout", "ran", "record", "row", "posted"];
+const POINTS: [&str; 8] =
+    ["journal", "pending", "swept", "checkout", "ran", "record", "row", "posted"];
 
 #[test]
 fn a_kill_at_each_point_in_the_order_of_writes_loses_nothing() {
     for (place, point) in POINTS.into_iter().enumerate() {
         for (check, verdict) in [("echo x >> README", "success"), ("false", "failure")] {
-            let (world, app) = World::with_app(json!({ "check": check }));
+            let (world, app) =
+                World::with_app(json!({ "check": check, "allow_edits": ["README"] }));
             Ran::of(world.command(&["poll"]).env("LOCAL_CI_CRASH_AT", point)).killed();
             world.run(&["poll"]).ok();
             world.run(&["poll"]).ok().silent();
 
             // From `record` on, the result is on disk and the check is not run again.
-            let expected = if place < 4 { vec!["error", verdict] } else { vec![verdict] };
+            let expected = if place < 5 { vec!["error", verdict] } else { vec![verdict] };
             assert_eq!(world.verdicts("app"), expected, "{point}");
             assert_eq!(world.gh.latest(&app.head()).state, verdict, "{point}");
             assert!(world.journal().is_empty());
@@ -28,14 +30,25 @@ fn a_kill_at_each_point_in_the_order_of_writes_loses_nothing() {
     }
 }
 
-/// `make test-real` sets `CRASH_ROUNDS` for the long form.
+/// `make test-real` sets `RANDOM_ROUNDS` for the long form.
 #[test]
 fn random_kills_and_outages_leave_nothing_pending_falsely_green_alive_or_broken() {
-    let rounds: usize = std::env::var("CRASH_ROUNDS").map_or(30, |rounds| rounds.parse().unwrap());
+    kill_at_random(|_| json!({}));
+}
+
+#[test]
+fn nor_do_they_in_a_workdir() {
+    kill_at_random(|app| json!({ "workdir": app.worktree() }));
+}
+
+fn kill_at_random(settings: fn(&Repo) -> Value) {
+    let rounds: usize = std::env::var("RANDOM_ROUNDS").map_or(30, |rounds| rounds.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(2027);
     let world = World::new();
     let app = world.repo("app");
-    world.configure(&[app.entry(json!({ "workdir": app.worktree(), "step_statuses": true }))]);
+    let mut entry = app.entry(settings(&app));
+    (entry["step_statuses"], entry["allow_edits"]) = (json!(true), json!(["verdict"]));
+    world.configure(&[entry]);
     let steps = manifest(&json!([
         { "label": "mess", "run": r#"sleep 600 & printf '%s\n' $$ $! >> "$SIGNALS/pids"; moment; test ! -e gen; touch gen"# },
         { "label": "judge", "run": "grep -q good verdict; code=$?; echo good > verdict; moment; exit $code" },

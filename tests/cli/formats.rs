@@ -46,6 +46,39 @@ fn version_one_records_are_read_whole() {
     assert_eq!(world.gh.statuses()[0].description, "stored words");
 }
 
+const CUT_OFF: &str = r#"{"id":2,"repo":"app","sha":"HEAD","ref":"main","pr":null,"title":"",
+"working_dir":false,"policy":"commit","attempt":1,"posts":true,"single_command":true,
+"started":"2027-01-02T10:24:36.000Z","duration_ms":0,"steps":[],"verdict":null}"#;
+
+const BEFORE_ANY_COMMIT: &str = r#"{"version":1,"id":1,"repo":"app","sha":"","ref":"","pr":null,"title":"",
+"working_dir":true,"policy":{"advisory":{"all":false,"build":false,"lint":false}},"attempt":1,
+"posts":false,"single_command":false,"started":"2027-01-02T10:24:36.000Z","duration_ms":9,"steps":[
+{"label":"JS[web]: lint","kind":"lint","command":"x","started":false,"offset_ms":5,"duration_ms":0,
+ "outcome":{"type":"reused","from":{"sha":"","run":7}}}],"verdict":null}"#;
+
+#[test]
+fn a_version_one_run_that_was_cut_off_in_its_clone_is_settled_and_checked_again() {
+    let (world, app) = World::with_app(json!({ "check": "test ! -e left" }));
+    let (records, sha) = (world.state().join("app"), app.head());
+    let run = CUT_OFF.replace("HEAD", &sha);
+    let entry =
+        ENTRY.split_once(r#""debt""#).unwrap().0.replacen("RUN", &run, 1) + r#""debt":null}"#;
+    write(&world.state().join(".journal/app.2.json"), &entry.replace(r#""ci""#, r#""local-ci""#));
+    write(&world.run_folder("app", 1).join("run.json"), BEFORE_ANY_COMMIT);
+    write(&world.run_folder("app", 2).join("progress.jsonl"), "");
+    write(&records.join("last-run"), "2\n");
+    write(&records.join("clone/left"), "");
+    let point = json!({
+        "version": 1, "workdir": records.join("clone"), "is_owned": true, "run": 2, "sha": sha, "untracked": [],
+    });
+    write(&records.join("workdir.json"), &point.to_string());
+
+    world.run(&["poll"]).ok().stderr("was cut off").omits("could not");
+    assert_eq!(world.gh.states(&sha), ["error", "pending", "success"]);
+    assert!(world.journal().is_empty() && !records.join("workdir.json").exists());
+    world.run(&["status"]).stdout("*  success").stdout("reused from run 7");
+}
+
 #[test]
 fn the_example_config_loads() {
     let world = World::new();

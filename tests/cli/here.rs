@@ -12,9 +12,7 @@ fn on_github(run: &str) -> (World, Repo) {
 
 #[test]
 fn it_checks_the_commit_and_not_the_users_edits() {
-    let (world, app) = on_github(
-        "test ! -e broken && test ! -e untracked && test $(git rev-list --count HEAD) = 1",
-    );
+    let (world, app) = on_github("test ! -e broken && test ! -e untracked");
     let good = app.head();
     let bad = app.land(&[("broken", ""), ("sub/file", "")]);
     app.git(&["rm", "-q", "broken"]);
@@ -43,8 +41,13 @@ fn it_checks_the_commit_and_not_the_users_edits() {
 }
 
 #[test]
-fn the_clone_keeps_ignored_caches_until_fresh() {
-    let (world, app) = on_github(r#"echo x >> cache; cat cache | wc -l >> "$SIGNALS/warmth""#);
+fn the_workspace_keeps_its_caches_until_fresh() {
+    let (world, app) = on_github("");
+    let run = r#"echo x >> cache; cat cache | wc -l >> "$SIGNALS/warmth""#;
+    app.write(&[(
+        ".local-ci.json",
+        &json!({ "cache": ["cache"], "checks": [{ "run": run }] }).to_string(),
+    )]);
     for args in [&["run"][..], &["run"], &["run", "--fresh"]] {
         app.land(&[(".gitignore", "cache\n")]);
         world.run_in(&app.clone, args).ok();

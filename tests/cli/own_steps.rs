@@ -133,34 +133,18 @@ fn commit_runs_take_one_step_at_a_time_unless_jobs_is_set() {
 }
 
 #[test]
-fn no_step_passes_by_an_edit_to_tracked_files() {
-    let edit =
-        |kind: Option<&str>| json!({ "label": "edit", "kind": kind, "run": "echo fixed > README" });
-    let test = json!({ "label": "test", "run": "grep -q fixed README" });
-    for (checks, code) in [
-        (json!([edit(None), test]), 1),
-        (json!([edit(Some("lint"))]), 1),
-        (json!([edit(Some("build")), test, { "run": "true" }]), 0),
-        (json!([edit(None)]), 0),
+fn a_near_miss_of_a_key_is_a_broken_set_up_for_a_verdict_and_a_note_for_check() {
+    for (manifest, is_broken) in [
+        (json!({ "check": [{ "run": "false" }] }), true),
+        (json!({ "Checks": [{ "run": "false" }] }), true),
+        (json!({ "checks": [{ "run": "true", "need": ["other"] }] }), true),
+        (json!({ "comment": "", "checks": [{ "run": "true", "description": "" }] }), false),
     ] {
-        let (world, _app) = watched(&checks, json!({}));
-        let ran = world.run(&["run", "app"]).code(code);
-        assert_eq!(ran.stdout.contains("it edited tracked files (README)"), code == 1, "{checks}");
-    }
-}
-
-#[test]
-fn an_edit_counts_after_a_build_in_a_submodule_and_when_committed() {
-    for (edit, name) in [
-        ("echo again > README", "README"),
-        ("echo fixed > lib/README", "lib/README"),
-        ("echo x > new; git add -A; git commit -qm Fixed", "HEAD"),
-    ] {
-        let checks = json!([{ "kind": "build", "run": "echo built > README" }, { "kind": "lint", "run": edit }]);
-        let (world, app) = watched(&checks, json!({}));
-        world.repo("lib");
-        app.git(&["submodule", "add", "-q", "../lib.git", "lib"]);
-        app.land(&[]);
-        world.run(&["run", "app"]).code(1).stdout(&format!("it edited tracked files ({name})"));
+        let (world, app) = watched(&json!([]), json!({}));
+        let sha = app.land(&[(".local-ci.json", &manifest.to_string()), ("Makefile", "test:")]);
+        let ran = world.run(&["run", "app"]).stdout("unknown key");
+        assert_eq!(ran.stdout.contains("did you mean"), is_broken, "{manifest}");
+        assert_eq!(world.gh.latest(&sha).state, if is_broken { "failure" } else { "success" });
+        world.run_in(&app.clone, &["check"]).ok().stdout("WARN");
     }
 }

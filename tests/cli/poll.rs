@@ -146,7 +146,7 @@ fn any_branch_name_stays_text() {
     world.run(&["run", "app", "--", name]).code(1);
     assert_eq!(world.log("app", &sha), name);
     assert_eq!(world.gh.states(&sha), ["pending", "failure", "pending", "failure"]);
-    assert!(!world.state().join("app/clone/pwned").exists());
+    assert!(!world.workspace("app", "topics").join("pwned").exists());
 }
 
 #[test]

@@ -198,7 +198,7 @@ fn a_verdict_whose_journal_entry_is_damaged_is_still_posted() {
 }
 
 #[test]
-fn what_is_moved_out_of_a_lent_workdir_after_a_crash_is_kept_for_good() {
+fn what_is_moved_out_of_a_workdir_after_a_crash_is_kept_for_good() {
     let world = World::new();
     let app = world.repo("app");
     let workdir = app.worktree();

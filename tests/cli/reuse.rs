@@ -92,7 +92,7 @@ fn a_commit_with_a_green_commits_tree_gets_its_tick_with_no_checkout() {
     assert_eq!(ran(&world, &app, &["poll"]), "");
     let reused = format!("reused from {}", &green[..7]);
     assert_eq!(world.gh.latest(&squashed).description, format!("passed, {reused}"));
-    assert_eq!(app.git_in(&world.state().join("app/clone"), &["rev-parse", "HEAD"]), green);
+    assert_eq!(app.git_in(&world.workspace("app", "named"), &["rev-parse", "HEAD"]), green);
     world.run(&["status"]).stdout(&reused);
 
     world.set("keep", json!({ "size": 1 }));
@@ -294,4 +294,77 @@ fn a_links_target_and_line_endings_are_part_of_the_inputs() {
             "{edit:?}"
         );
     }
+}
+
+#[test]
+fn a_test_runs_again_when_an_earlier_build_changes() {
+    let checks = |flag: &str| {
+        let build = traced(
+            "build",
+            &format!("sh build.sh {flag}"),
+            json!({ "kind": "build", "inputs": ["build.sh"] }),
+        );
+        manifest(&json!([
+            build,
+            traced("test", "grep good out", json!({ "kind": "test", "inputs": ["test"] }))
+        ]))
+    };
+    let (world, app) = World::with_checks(&json!([]));
+    app.write(&[(".gitignore", "out"), ("test", ""), ("build.sh", "echo ${1:-good} > out")]);
+    let after = |files: &[(&str, &str)]| {
+        app.land(files);
+        format!("{}: {}", ran(&world, &app, &["run"]), world.verdicts("app").pop().unwrap())
+    };
+    assert_eq!(after(&[(".local-ci.json", &checks(""))]), "build test: success");
+    assert_eq!(after(&[("other", "")]), ": success");
+    assert_eq!(after(&[(".local-ci.json", &checks("bad"))]), "build test: failure");
+    assert_eq!(
+        after(&[(".local-ci.json", &checks("")), ("build.sh", "echo bad > out")]),
+        "build test: failure"
+    );
+}
+
+#[test]
+fn a_build_with_no_inputs_has_the_whole_tree_as_its_script() {
+    let (world, app) = World::with_checks(&json!([
+        traced("build", "sh build.sh", json!({ "kind": "build" })),
+        traced("test", "grep good out", json!({ "kind": "test", "inputs": ["README"] })),
+    ]));
+    for (script, expected) in [
+        ("echo good > out", "build test"),
+        ("echo good > out", "build"),
+        ("echo > out", "build test"),
+    ] {
+        app.land(&[("build.sh", script)]);
+        assert_eq!(ran(&world, &app, &["run"]), expected);
+    }
+    assert_eq!(world.verdicts("app"), ["success", "success", "failure"]);
+}
+
+#[test]
+fn late_in_a_long_plan_a_new_input_is_still_seen() {
+    let mut checks = vec![json!({ "kind": "lint", "run": "true" }); 9];
+    let make = r#"[ ! -e "$SIGNALS/make" ] || touch src/empty/new"#;
+    checks.extend([
+        traced("make", make, json!({ "kind": "lint" })),
+        traced("last", "true", json!({ "inputs": ["src"] })),
+    ]);
+    let (world, app) = World::with_checks(&json!(checks));
+    app.land(&[("src/old", "")]);
+    fs::create_dir(app.clone.join("src/empty")).unwrap();
+    let check = || ran(&world, &app, &["check", "--jobs", "1"]);
+    assert_eq!([check(), check()], ["make last", "make"]);
+    world.give_signal("make");
+    assert_eq!(check(), "make last");
+}
+
+#[test]
+fn a_step_that_passed_for_a_topic_is_reused_for_main() {
+    let (world, app) = packages();
+    world.configure(&[app.entry(json!({ "branches": ["**"] }))]);
+    assert_eq!(ran(&world, &app, &["poll"]), "a b deploy");
+    app.branch("topic", &[("a/src", "2")]);
+    assert_eq!(ran(&world, &app, &["poll"]), "a deploy");
+    app.land(&[("c", ""), ("a/src", "2")]);
+    assert_eq!(ran(&world, &app, &["poll"]), "deploy");
 }

@@ -6,11 +6,11 @@ use crate::support::{HOLD, Ran, World};
 
 #[test]
 fn it_takes_a_branch_a_tag_or_a_sha_and_refuses_anything_else() {
-    for is_lent in [true, false] {
+    for has_workdir in [true, false] {
         let world = World::new();
         let app = world.repo("app");
         let check = r#"echo "$LOCAL_CI_REF $(cat name)" >> "$SIGNALS/seen""#;
-        world.configure(&[app.entry(if is_lent {
+        world.configure(&[app.entry(if has_workdir {
             json!({ "check": check, "workdir": app.worktree() })
         } else {
             json!({ "check": check })

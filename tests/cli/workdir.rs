@@ -6,20 +6,20 @@ use serde_json::json;
 
 use crate::support::{Repo, World, read, write, write_script};
 
-/// `app` with a lent worktree, and a check that runs the commit's `check.sh`.
-fn lent() -> (World, Repo, PathBuf) {
+/// `app` with a worktree as its workdir, and a check that runs the commit's `check.sh`.
+fn with_workdir() -> (World, Repo, PathBuf) {
     let world = World::new();
     let app = world.repo("app");
     let workdir = app.worktree();
-    world.configure(&[app.entry(json!({ "workdir": workdir, "check": "sh -e check.sh" }))]);
+    world.configure(&[app.entry(json!({ "workdir": workdir, "check": "sh -e check.sh", "allow_edits": ["README", "dir", "lib"] }))]);
     (world, app, workdir)
 }
 
-/// Runs `test` with a lent worktree, then with a clone of our own.
+/// Runs `test` in a workdir, then in a workspace.
 fn in_both_kinds(test: impl Fn(&World, &Repo)) {
-    let (world, app, _) = lent();
+    let (world, app, _) = with_workdir();
     test(&world, &app);
-    let (world, app) = World::with_app(json!({ "check": "sh -e check.sh" }));
+    let (world, app) = World::with_app(json!({ "check": "sh -e check.sh", "allow_edits": ["**"] }));
     test(&world, &app);
 }
 
@@ -32,7 +32,7 @@ fn lands_as(world: &World, app: &Repo, verdict: &str, script: &str) {
 
 #[test]
 fn none_of_the_users_refs_config_or_hooks_are_touched() {
-    let (world, app, _) = lent();
+    let (world, app, _) = with_workdir();
     let before_push = app.head();
     app.land(&[("check.sh", "true")]);
     app.git(&["push", "-q", "origin", "HEAD:refs/tags/v1"]);
@@ -64,7 +64,7 @@ fn none_of_the_users_refs_config_or_hooks_are_touched() {
 
 #[test]
 fn a_workdir_with_changes_that_are_not_ours_is_refused_untouched() {
-    let (world, app, workdir) = lent();
+    let (world, app, workdir) = with_workdir();
     app.land(&[("check.sh", "true")]);
     write(&workdir.join("README"), "my edit");
     world.run(&["run", "app"]).code(2).stderr("modified tracked files (README)");
@@ -83,24 +83,19 @@ fn a_workdir_with_changes_that_are_not_ours_is_refused_untouched() {
 
 #[test]
 fn a_checks_edits_and_leftovers_never_reach_the_next_commit_and_are_kept() {
-    in_both_kinds(|world, app| {
-        lands_as(
-            world,
-            app,
-            "success",
-            "echo x >> README; mkdir -p empty/deep out; echo made > out/gen",
-        );
-        lands_as(world, app, "failure", "test -f out/gen");
-        lands_as(
-            world,
-            app,
-            "success",
-            "test \"$(cat README)\" = app; test ! -e empty; test ! -e out",
-        );
-        let kept = world.run_folder("app", 1).join("workdir");
-        assert!(read(&kept.join("changes.patch")).contains("+appx"));
-        assert_eq!(read(&kept.join("files/out/gen")), "made\n");
-    });
+    let (world, app, _) = with_workdir();
+    let mess = "echo x >> README; mkdir -p empty/deep out; echo made > out/gen";
+    lands_as(&world, &app, "success", mess);
+    lands_as(&world, &app, "failure", "test -f out/gen");
+    lands_as(
+        &world,
+        &app,
+        "success",
+        "test \"$(cat README)\" = app; test ! -e empty; test ! -e out",
+    );
+    let kept = world.run_folder("app", 1).join("workdir");
+    assert!(read(&kept.join("changes.patch")).contains("+appx"));
+    assert_eq!(read(&kept.join("files/out/gen")), "made\n");
 }
 
 #[test]
@@ -128,23 +123,8 @@ fn no_use_of_git_by_a_check_outlasts_its_run() {
 }
 
 #[test]
-fn our_own_clone_is_made_again_if_a_check_wrecks_it() {
-    let (world, app) = World::with_app(json!({ "check": "sh -e check.sh" }));
-    app.git(&["tag", "v1"]);
-    app.git(&["push", "-q", "--tags"]);
-    lands_as(&world, &app, "success", "rm -rf .git; touch stale");
-    write(&world.state().join("app/clone/stray"), "");
-    lands_as(
-        &world,
-        &app,
-        "success",
-        "test ! -e stale; test ! -e stray; git describe --tags; git rev-parse origin/main",
-    );
-}
-
-#[test]
 fn ignored_files_and_earlier_untracked_ones_stay() {
-    let (world, app, workdir) = lent();
+    let (world, app, workdir) = with_workdir();
     write(&workdir.join("notes/mine.txt"), "mine");
     app.land(&[(".gitignore", "cache/\n")]);
     lands_as(&world, &app, "success", "mkdir cache; touch cache/warm notes/new; git add notes");
@@ -156,7 +136,7 @@ fn ignored_files_and_earlier_untracked_ones_stay() {
 
 #[test]
 fn a_file_in_the_commits_way_is_kept_for_good() {
-    let (world, app, workdir) = lent();
+    let (world, app, workdir) = with_workdir();
     write(&workdir.join(".env"), "my secret");
     write(&workdir.join("conf"), "a file where a folder comes");
     app.write(&[(".env", "theirs"), ("conf/a", "")]);
@@ -202,7 +182,7 @@ fn a_change_of_attributes_reaches_files_that_did_not_change() {
 
 #[test]
 fn a_file_that_was_committed_against_its_attributes_wedges_nothing() {
-    let (world, app, workdir) = lent();
+    let (world, app, workdir) = with_workdir();
     app.commit(&[("dos.txt", "one\r\n")]);
     app.write(&[(".git/info/attributes", "*.txt -text\n"), (".gitattributes", "*.txt text\n")]);
     app.land(&[("check.sh", "touch dos.txt")]);
@@ -215,21 +195,8 @@ fn a_file_that_was_committed_against_its_attributes_wedges_nothing() {
 }
 
 #[test]
-fn a_corrupt_clone_of_ours_is_made_again() {
-    let (world, app) = World::with_app(json!({ "check": "sh -e check.sh" }));
-    lands_as(&world, &app, "success", "true");
-    let objects = world.state().join("app/clone/.git/objects");
-    let empty = "chmod -R u+w . && find . -type f -exec sh -c ': > \"$0\"' {} ';'";
-    crate::support::Ran::of(world.program("sh").args(["-c", empty]).current_dir(objects)).ok();
-    app.land(&[("a", "")]);
-    world.run(&["poll"]).ok();
-    world.run(&["poll"]).ok();
-    assert_eq!(world.verdicts("app"), ["success", "error", "success"]);
-}
-
-#[test]
-fn a_lent_workdir_that_a_check_wrecked_is_refused_and_can_be_given_up() {
-    let (world, app, _) = lent();
+fn a_workdir_that_a_check_wrecked_is_refused_and_can_be_given_up() {
+    let (world, app, _) = with_workdir();
     lands_as(&world, &app, "success", "rm .git");
     app.land(&[("check.sh", "true")]);
     world.run(&["poll"]).code(1).stderr("not the top folder of a git checkout");
@@ -240,7 +207,7 @@ fn a_lent_workdir_that_a_check_wrecked_is_refused_and_can_be_given_up() {
 
 #[test]
 fn an_edit_made_during_the_fetch_is_kept() {
-    let (world, app, workdir) = lent();
+    let (world, app, workdir) = with_workdir();
     world.gh.set(
         "hook",
         &format!("case $call in *pending*) echo mine > '{}/README';; esac", workdir.display()),
@@ -251,7 +218,7 @@ fn an_edit_made_during_the_fetch_is_kept() {
 
 #[test]
 fn a_file_in_a_submodules_way_is_kept() {
-    let (world, app, workdir) = lent();
+    let (world, app, workdir) = with_workdir();
     let lib = world.repo("lib");
     app.git(&["submodule", "add", "-q", "../lib.git", "lib"]);
     lands_as(&world, &app, "success", "true");
@@ -264,11 +231,36 @@ fn a_file_in_a_submodules_way_is_kept() {
 
 #[test]
 fn leftovers_that_could_not_be_cleared_never_pass_for_the_users_files() {
-    let (world, app, workdir) = lent();
+    let (world, app, workdir) = with_workdir();
     app.land(&[("check.sh", "touch gen; echo junk > \"$(git rev-parse --git-path index)\"")]);
     world.run(&["poll"]).stderr("could not put the workdir");
     app.land(&[("check.sh", "test -f gen")]);
     world.run(&["poll"]).code(1).stderr("fix that, or delete the workdir");
     app.git_in(&workdir, &["read-tree", "HEAD"]);
     world.run(&["poll"]).ok().stdout("failure");
+}
+
+#[test]
+fn an_edit_fails_the_check_there_too_and_fresh_is_refused() {
+    let (world, app, workdir) = with_workdir();
+    app.write(&[("source", "bad")]);
+    lands_as(&world, &app, "failure", "echo good > source");
+    assert_eq!(read(&workdir.join("source")), "bad");
+    assert_eq!(read(&world.run_folder("app", 1).join("workdir/files/source")), "good\n");
+    world.run(&["run", "app", "--fresh"]).code(2).stderr("clean -ffdX");
+}
+
+#[test]
+fn an_unreachable_submodule_is_skipped_if_it_is_marked_so_and_else_fails_the_checkout() {
+    in_both_kinds(|world, app| {
+        let lib = world.repo("enospc-tests");
+        app.git(&["submodule", "add", "-q", "../enospc-tests.git", "enospc-tests"]);
+        app.git(&["config", "--remove-section", "submodule.enospc-tests"]);
+        std::fs::remove_dir_all(&lib.origin).unwrap();
+        lands_as(world, app, "error", "true");
+        assert!(world.gh.latest(&app.head()).description.starts_with("checkout failed"));
+
+        app.git(&["config", "-f", ".gitmodules", "submodule.enospc-tests.update", "none"]);
+        lands_as(world, app, "success", "test -d enospc-tests; test ! -e enospc-tests/README");
+    });
 }

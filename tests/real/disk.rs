@@ -36,7 +36,7 @@ fn a_full_disk_is_an_error_that_is_tried_again_and_never_a_failure_or_green() {
             (".local-ci.json", &manifest(&json!([{ "run": check }]))),
             (".gitignore", "cache\n"),
         ]);
-        let fix = r#"touch "$SIGNALS/fixed"; rm -rf "$STATE/filler" "$STATE/app/clone/cache" "$STATE"/app/runs/*/steps"#;
+        let fix = r#"touch "$SIGNALS/fixed"; rm -rf "$STATE/filler" "$STATE/app/workspaces/named/app/cache" "$STATE"/app/runs/*/steps"#;
         let ran =
             on_a_small_disk(&world, &format!(r#"{before}; "$0" poll; {fix}; "$0" poll"#)).ok();
         let mut statuses = world.gh.statuses();
@@ -73,12 +73,19 @@ fn lfs_files_are_brought_to_the_commit() {
 
     let remote = format!("file://{}", app.origin.display());
     world.configure(&[
-        app.entry(json!({ "name": "lent", "workdir": workdir })),
+        app.entry(json!({ "name": "in-workdir", "workdir": workdir })),
         app.entry(json!({ "name": "owned", "remote": remote })),
     ]);
-    for repo in ["lent", "owned", "lent"] {
+    for repo in ["in-workdir", "owned", "in-workdir"] {
         Ran::of(world.command(&["run", repo]).env("GIT_LFS_SKIP_SMUDGE", "1")).ok();
     }
     app.commit(&[("unpushed.bin", "three\n")]);
     world.run_in(&app.clone, &["run"]).ok();
+
+    // What was downloaded once is kept, and a file that is only touched is no edit.
+    let touch = format!("{check} && git lfs fsck && touch *.bin");
+    app.git(&["reset", "-q", "--hard", "HEAD~"]);
+    app.land(&[(".local-ci.json", &manifest(&json!([{ "run": touch }])))]);
+    std::fs::remove_dir_all(app.origin.join("lfs")).unwrap();
+    world.run(&["run", "owned", "--fresh"]).ok();
 }

@@ -216,12 +216,7 @@ fn cargo_covers_the_whole_workspace() {
             (".gitignore", "target"),
         ],
     );
-    // rustup's stand-ins would look for a toolchain in the throwaway home.
-    let sysroot =
-        Ran::of(Command::new(tools::find("rustc")).args(["--print", "sysroot"])).ok().stdout;
-    for tool in ["cargo", "cargo-fmt", "rustfmt", "cargo-clippy", "rustc", "rustdoc"] {
-        project.world.tool(tool, &format!("exec '{}/bin/{tool}' \"$@\"", sysroot.trim_end()));
-    }
+    tools::provide_rust(&project.world);
     project.lock(&["cargo", "generate-lockfile"]);
     let labels = ["Rust[.]: fmt", "Rust[.]: clippy", "Rust[.]: test"];
     project.passes(&labels);
@@ -266,6 +261,7 @@ fn make_runs_a_target_that_shares_its_name_with_a_folder() {
 fn a_verdict_never_imports_the_users_uncommitted_code() {
     let project = Project::new(&["python3", "pytest"], &[("pytest.ini", ""), PYTHON_FILES[2]]);
     let (venv, library) = (project.world.root.join("venv"), project.app.clone.join("lib"));
+    write(&venv.join("pyvenv.cfg"), "");
     // Its pytest finds `lib` as an editable install would have it.
     write(&venv.join("lib/python3/site-packages/app.pth"), &library.display().to_string());
     let pytest = format!(

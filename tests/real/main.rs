@@ -4,6 +4,7 @@
 mod support;
 
 mod browser;
+mod cargo;
 mod dash;
 mod disk;
 mod drivers;

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::support::{Running, World, project_file, read, wait_until, write};
+use crate::support::{Ran, Running, World, project_file, read, wait_until, write};
 
 #[track_caller]
 pub fn find(tool: &str) -> PathBuf {
@@ -21,6 +21,15 @@ pub fn provide(world: &World, tools: &[&str]) {
         let link = world.root.join("bin").join(tool);
         let _ = fs::remove_file(&link);
         symlink(find(tool), link).unwrap();
+    }
+}
+
+pub fn provide_rust(world: &World) {
+    // rustup's stand-ins would look for a toolchain in the throwaway home.
+    let sysroot =
+        Ran::of(std::process::Command::new(find("rustc")).args(["--print", "sysroot"])).ok().stdout;
+    for tool in ["cargo", "cargo-fmt", "rustfmt", "cargo-clippy", "rustc", "rustdoc"] {
+        world.tool(tool, &format!("exec '{}/bin/{tool}' \"$@\"", sysroot.trim_end()));
     }
 }
 

@@ -52,7 +52,7 @@ fn a_sandboxed_check_has_its_own_folders_and_cannot_read_the_home_folder() {
 }
 
 #[test]
-fn the_sandbox_takes_more_options_and_a_lent_worktree() {
+fn the_sandbox_takes_more_options_and_a_worktree() {
     let world = World::new();
     let app = world.repo("app");
     tools::provide(&world, &["bwrap"]);

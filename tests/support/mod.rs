@@ -107,6 +107,16 @@ impl World {
         command
     }
 
+    /// Like [`World::command`]. Under root it gives up the power to ignore a file's mode.
+    pub fn unprivileged(&self, args: &[&str]) -> Command {
+        if !nix::unistd::geteuid().is_root() {
+            return self.command(args);
+        }
+        let mut command = self.program("setpriv");
+        command.args(["--bounding-set=-all", "--inh-caps=-all", BINARY]).args(args);
+        command
+    }
+
     pub fn run(&self, args: &[&str]) -> Ran {
         Ran::of(&mut self.command(args))
     }
@@ -178,6 +188,11 @@ impl World {
             .lines()
             .map(String::from)
             .collect()
+    }
+
+    /// `lane` is `named`, `topics` or `by-hand`.
+    pub fn workspace(&self, repo: &str, lane: &str) -> PathBuf {
+        self.state().join(repo).join("workspaces").join(lane).join(repo)
     }
 
     pub fn run_folder(&self, repo: &str, id: u64) -> PathBuf {

@@ -43,7 +43,7 @@ impl Repo {
         entry
     }
 
-    /// A linked worktree of the user's clone, to lend as a workdir.
+    /// A linked worktree of the user's clone, to configure as a workdir.
     pub fn worktree(&self) -> PathBuf {
         let path = self.root.join("work dir é").join(&self.name);
         self.git(&["worktree", "add", "-q", "--detach", path.to_str().unwrap()]);

@@ -2,17 +2,16 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::config::Config;
-use crate::engine::checkout::Workdir;
 use crate::engine::history::{self, Need};
-
 use crate::error;
 use crate::github::GitHub;
-use crate::model::Subject;
+use crate::model::{Sha, Subject, Trigger};
 use crate::store::health::Health;
 use crate::store::{RepoStore, Store};
+use crate::workspace::CommitSource;
 
 /// Earlier tiers go first, across all repos.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +26,14 @@ pub struct Head {
     /// An index into the config's repos.
     pub repo: usize,
     pub tier: Tier,
+    pub sha: Sha,
     pub subject: Subject,
+}
+
+impl Head {
+    pub fn new(repo: usize, tier: Tier, sha: Sha, reference: &str, trigger: Trigger) -> Self {
+        Self { repo, tier, subject: Subject::of_ref(sha.clone(), reference, trigger), sha }
+    }
 }
 
 #[derive(Default)]
@@ -36,7 +42,7 @@ pub struct Listing {
     /// The heads to check, in order.
     pub due: Vec<Head>,
     /// The heads that have their verdict.
-    pub settled: BTreeSet<String>,
+    pub settled: BTreeSet<Sha>,
     /// What kept the repo from being polled in full.
     pub faults: Vec<String>,
     pub is_unreachable: bool,
@@ -72,48 +78,44 @@ impl Lister<'_> {
         listing: &mut Listing,
     ) -> Result<Health> {
         let repo = &self.config.repos[listing.repo];
-        let workdir = Workdir::of_repo(self.config, repo, records.clone());
-        // A workdir that is no checkout explains a failed listing better than git does.
-        let listed = workdir.remote().heads(repo.branches.is_none());
-        let heads = listed.or_else(|error| {
-            workdir.verify().and(Err(error).context("could not list origin's branches"))
-        })?;
+        let source = CommitSource::of_repo(self.config, repo, records.clone());
+        let heads = source.list(repo.needs_default_branch())?;
 
         let mut health = Health { results_bytes: records.results().bytes(), ..Health::default() };
         let mut candidates = Vec::new();
-        let (watched, faults) = repo.watched(heads.default.as_deref(), &heads.branches);
+        let (watched, faults) = repo.watched(heads.default_branch(), &heads.branch_names());
         listing.faults.extend(faults.into_iter().map(|fault| error::explain(&fault.into())));
-        for branch in watched {
-            health.watched.insert(branch.to_owned(), heads.branches[branch].clone());
-            candidates.push((Tier::Branch, Subject::named(&heads.branches[branch], branch)));
+        for (branch, sha) in
+            watched.into_iter().filter_map(|name| Some((name, heads.branch(name)?)))
+        {
+            health.watched.insert(branch.to_owned(), sha.clone());
+            let trigger = repo.trigger_of(branch, heads.default_branch());
+            candidates.push(Head::new(listing.repo, Tier::Branch, sha.clone(), branch, trigger));
         }
         if self.prs || repo.prs {
-            match self.pull_requests(repo, &mut health.passed_over) {
+            match self.pull_requests(listing.repo, &mut health.passed_over) {
                 Ok(pulls) => candidates.extend(pulls),
                 Err(rejection) => {
                     listing.faults.push(format!("no pull requests this time: {rejection}"));
                 }
             }
         }
-        health.branches = Some(heads.branches.into_keys().collect());
+        health.branches = Some(heads.branches().map(|(name, _)| name.to_owned()).collect());
 
-        let is_known = |sha: &str| {
+        let is_known = |sha: &Sha| {
             before.results_bytes == health.results_bytes && before.settled.contains(sha)
         };
-        let shas = candidates.iter().map(|(_, subject)| subject.sha.as_str());
+        let shas = candidates.iter().map(|head| &head.sha);
         let attempts = records.results().attempts(shas.filter(|sha| !is_known(sha)))?;
+        // A commit is checked once, and a named branch must not get a topic's workspace by that.
+        let mut in_order: Vec<&Head> = candidates.iter().collect();
+        in_order.sort_by_key(|head| head.subject.trigger() != Some(Trigger::NamedBranch));
         let mut seen = HashSet::new();
-        for (tier, subject) in candidates.iter().filter(|(_, subject)| seen.insert(&subject.sha)) {
-            match attempts
-                .get(subject.sha.as_str())
-                .map_or(Need::Nothing, |rows| history::need(repo, records, rows))
-            {
-                Need::Check => listing.due.push(Head {
-                    repo: listing.repo,
-                    tier: *tier,
-                    subject: subject.clone(),
-                }),
-                Need::Nothing => drop(listing.settled.insert(subject.sha.clone())),
+        for head in in_order.into_iter().filter(|head| seen.insert(&head.sha)) {
+            let rows = attempts.get(head.sha.as_str());
+            match rows.map_or(Need::Nothing, |rows| history::need(repo, records, rows)) {
+                Need::Check => listing.due.push(head.clone()),
+                Need::Nothing => drop(listing.settled.insert(head.sha.clone())),
                 Need::Tools(missing) => {
                     health.problems = missing.iter().map(ToString::to_string).collect();
                 }

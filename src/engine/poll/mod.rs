@@ -9,11 +9,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use self::listing::{Head, Lister};
-use super::checkout::Workdir;
-use super::{Engine, Project, ReuseMode};
+use super::target::Target;
+use super::{Engine, Project};
 use crate::error;
+use crate::model::Sha;
 use crate::sys::lock::MachineLock;
 use crate::sys::{interrupt, parallel, test_hooks};
+use crate::workspace::CommitSource;
 
 const LISTING_LIFE: Duration = Duration::from_secs(10);
 /// A hanging origin must not slow every listing, nor wait out a backlog of hours.
@@ -35,7 +37,7 @@ struct Poll<'a> {
     /// Repos, by index, that could not be polled, and when.
     broken: HashMap<usize, Instant>,
     /// Commits that this poll has checked. Another try is for a later poll.
-    checked: HashSet<(usize, String)>,
+    checked: HashSet<(usize, Sha)>,
     /// How often each ref has had a turn, so that a busy branch cannot starve the others.
     turns: HashMap<(usize, String), usize>,
     reported: HashSet<String>,
@@ -113,7 +115,7 @@ impl Poll<'_> {
             self.queue.extend(listing.due);
             pushed.extend(listing.settled);
         }
-        self.queue.retain(|head| !self.checked.contains(&(head.repo, head.subject.sha.clone())));
+        self.queue.retain(|head| !self.checked.contains(&(head.repo, head.sha.clone())));
         let turns =
             |head: &Head| self.turns.get(&(head.repo, head.subject.reference.clone())).copied();
         self.queue.sort_by_cached_key(|head| (head.tier, turns(head), head.repo));
@@ -121,18 +123,18 @@ impl Poll<'_> {
 
         let sent = self.engine.post_backlog(|entry| {
             entry.unsent.as_ref().is_some_and(|unsent| unsent.awaits_push)
-                && pushed.contains(&entry.run.subject.sha)
+                && pushed.contains(entry.sha())
         });
         self.is_in_order &= self.engine.or_warn("could not post what waits", sent).is_some();
         Instant::now()
     }
 
-    fn check(&mut self, lock: &MachineLock, Head { repo: index, subject, .. }: Head) {
+    fn check(&mut self, lock: &MachineLock, Head { repo: index, sha, subject, .. }: Head) {
         let Engine { config, store, .. } = self.engine;
         let project = Project::configured(store, &config.repos[index]);
-        let workdir = Workdir::of_repo(config, &config.repos[index], project.records.clone());
-        let (sha, reference) = (subject.sha.clone(), subject.reference.clone());
-        match self.engine.check_commit(lock, &project, &workdir, subject, ReuseMode::of(&project)) {
+        let source = CommitSource::of_repo(config, &config.repos[index], project.records.clone());
+        let reference = subject.reference.clone();
+        match self.engine.run_target(Target::of_commit(lock, &project, subject, source)) {
             Ok(_) => {
                 self.checked.insert((index, sha));
                 *self.turns.entry((index, reference)).or_default() += 1;

@@ -1,19 +1,18 @@
 //! Which pull requests may run on this machine.
 
-use super::listing::{Lister, Tier};
-use crate::config::Repo;
-use crate::git;
+use super::listing::{Head, Lister, Tier};
 use crate::github::{Author, PullRequest, Rejection};
-use crate::model::Subject;
+use crate::model::{Sha, Trigger};
 use crate::store::health::PassedOver;
 
 impl Lister<'_> {
     /// The heads of the pull requests that may be checked, oldest first and drafts last.
     pub(super) fn pull_requests(
         &self,
-        repo: &Repo,
+        index: usize,
         passed_over: &mut Vec<PassedOver>,
-    ) -> Result<Vec<(Tier, Subject)>, Rejection> {
+    ) -> Result<Vec<Head>, Rejection> {
+        let repo = &self.config.repos[index];
         let (slug, limit) = (&repo.slug, self.store.rate_limit(&repo.slug.host));
         let mut pulls = limit.allow(|| self.github.pull_requests(slug))?;
         pulls.sort_by_key(|pull| (pull.is_draft, pull.number));
@@ -33,8 +32,9 @@ impl Lister<'_> {
                 continue;
             }
             let tier = if pull.is_draft { Tier::Draft } else { Tier::PullRequest };
-            let (sha, reference, pr) = (pull.head_ref_oid, pull.head_ref_name, Some(pull.number));
-            heads.push((tier, Subject { sha, reference, pr, ..Subject::default() }));
+            let trigger = Trigger::PullRequest(pull.number);
+            let head = |sha| Head::new(index, tier, sha, &pull.head_ref_name, trigger);
+            heads.extend(pull.head_ref_oid.parse().map(head));
         }
         Ok(heads)
     }
@@ -45,7 +45,7 @@ fn objection(pull: &PullRequest, is_public: bool, allowed: &[String]) -> Option<
     let is_listed = allowed.iter().any(|name| is_login_of(&pull.author, name));
     if pull.is_cross_repository {
         Some("from a fork".to_owned())
-    } else if !git::is_full_sha(&pull.head_ref_oid) {
+    } else if pull.head_ref_oid.parse::<Sha>().is_err() {
         Some("GitHub names no commit for it".to_owned())
     } else if is_listed {
         None

@@ -1,8 +1,8 @@
 //! The content of a step's inputs, by git's object ids.
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
-use std::os::unix::fs::MetadataExt;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,82 +12,117 @@ use crate::git::snapshot::Snapshotter;
 use crate::git::survey::Tracked;
 use crate::git::{Checkout, Git};
 use crate::model::Step;
+use crate::sys::stamp::FileStamp;
+use crate::sys::watch::{self, FolderWatch};
 use crate::text;
 
-/// Looks at working trees, and keeps what it saw until told that they may have changed.
+/// Looks at working trees, and keeps what it saw for as long as they stay as they are.
 pub struct Inputs {
     scratch: PathBuf,
-    trees: HashMap<PathBuf, (Snapshotter, Option<Vec<Tracked>>)>,
+    is_local: bool,
+    trees: HashMap<PathBuf, WatchedTree>,
+}
+
+struct WatchedTree {
+    snapshotter: Snapshotter,
+    watch: FolderWatch,
+    /// In git's order, which is that of their bytes.
+    files: Vec<Tracked>,
+    /// The places in `files` of the submodules.
+    submodules: Vec<usize>,
+    is_current: bool,
+    /// By a step's folder and globs.
+    seen: HashMap<(PathBuf, Option<Vec<String>>), SeenInputs>,
 }
 
 /// The inputs of one step at one moment.
-pub struct Seen<'a> {
-    top: &'a Path,
-    files: Vec<&'a Tracked>,
+pub struct SeenInputs {
+    pub content: String,
+    /// Changes with any write, even one that puts the old content back.
+    pub writes: String,
 }
 
 impl Inputs {
-    pub fn new(scratch: &Path) -> Self {
-        Self { scratch: scratch.to_owned(), trees: HashMap::new() }
+    /// `is_local` says that every step runs on this machine.
+    pub fn new(scratch: &Path, is_local: bool) -> Self {
+        Self { scratch: scratch.to_owned(), is_local, trees: HashMap::new() }
     }
 
+    /// For when a step has run.
     pub fn expire(&mut self) {
-        for (_, files) in self.trees.values_mut() {
-            *files = None;
+        for (top, tree) in &mut self.trees {
+            let changes = tree.watch.changes(|| folders_to_watch(top, &tree.files));
+            tree.is_current &= changes.is_some_and(|changes| changes.is_empty());
         }
     }
 
     /// An error means that the inputs cannot be known, and so the step must run.
-    pub fn of<'a>(&'a mut self, step: &'a Step) -> Result<Seen<'a>> {
+    pub fn of(&mut self, step: &Step) -> Result<&SeenInputs> {
         let top = Checkout::top_above(&step.project).unwrap_or(&step.project);
-        let (snapshotter, files) = match self.trees.entry(top.to_owned()) {
+        let tree = match self.trees.entry(top.to_owned()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert((Snapshotter::new(top, &self.scratch)?, None)),
+            Entry::Vacant(unknown) => unknown.insert(WatchedTree {
+                snapshotter: Snapshotter::new(top, &self.scratch)?,
+                watch: FolderWatch::new(top, self.is_local),
+                files: Vec::new(),
+                submodules: Vec::new(),
+                is_current: false,
+                seen: HashMap::new(),
+            }),
         };
-        let all = match files {
-            Some(files) => files,
-            None => files.insert(look(snapshotter, top)?),
+        if !tree.is_current {
+            tree.files = look(&tree.snapshotter, top)?;
+            tree.submodules =
+                (0..tree.files.len()).filter(|&at| tree.files[at].is_submodule()).collect();
+            (tree.is_current, tree.seen) = (true, HashMap::new());
+        }
+        let unseen = match tree.seen.entry((step.project.clone(), step.inputs.clone())) {
+            Entry::Occupied(seen) => return Ok(seen.into_mut()),
+            Entry::Vacant(unseen) => unseen,
         };
+        let all = &tree.files;
         let files = match &step.inputs {
             None => all.iter().collect(),
             Some(globs) => {
-                with_link_targets(select(all, globs, step.project.strip_prefix(top)?)?, all, top)
+                let mut places = select(all, globs, step.project.strip_prefix(top)?)?;
+                // Submodules always count, since a glob may reach into one.
+                places.extend(&tree.submodules);
+                with_link_targets(places.into_iter().map(|place| &all[place]).collect(), all, top)
             }
         };
-        if let Some(file) =
-            files.iter().find(|file| file.is_unwatched && top.join(&file.path).exists())
-        {
-            bail!("git is told to overlook changes to {}", file.path.display());
-        }
-        Ok(Seen { top, files })
+        Ok(unseen.insert(SeenInputs::of(&files, top)?))
     }
 }
 
-impl Seen<'_> {
-    /// The size tells apart what git's ids do not: the same text with other line endings.
-    pub fn content(&self) -> String {
-        let describe = |file: &&Tracked| {
-            let found = self.top.join(&file.path).symlink_metadata().ok();
-            let size = found.filter(std::fs::Metadata::is_file).map_or(0, |found| found.len());
-            [
-                format!("{} {} {size} ", file.mode, file.id).as_bytes(),
-                file.path.as_os_str().as_encoded_bytes(),
-            ]
-            .concat()
-        };
-        text::digest(self.files.iter().map(describe))
-    }
-
-    /// Changes with any write, even one that puts the old content back.
-    pub fn writes(&self) -> String {
-        let stamp = |file: &&Tracked| match self.top.join(&file.path).symlink_metadata() {
-            Ok(found) if !found.is_dir() => {
-                format!("{} {}.{}", found.ino(), found.ctime(), found.ctime_nsec())
+impl SeenInputs {
+    fn of(files: &[&Tracked], top: &Path) -> Result<Self> {
+        let (mut content, mut writes) = (Vec::new(), Vec::new());
+        for Tracked { path, mode, id, is_unwatched } in files.iter().copied() {
+            let found = top.join(path).symlink_metadata().ok();
+            if *is_unwatched && found.is_some() {
+                bail!("git is told to overlook changes to {}", path.display());
             }
-            _ => String::new(),
-        };
-        text::digest(self.files.iter().map(stamp))
+            // The size tells apart what git's ids do not: the same text with other line endings.
+            let size =
+                found.as_ref().filter(|found| found.is_file()).map_or(0, std::fs::Metadata::len);
+            content.push(
+                [format!("{mode} {id} {size} ").as_bytes(), path.as_os_str().as_bytes()].concat(),
+            );
+            writes.push(found.map_or(0, |found| FileStamp::new(path, &found).0).to_le_bytes());
+        }
+        Ok(Self { content: text::digest(content), writes: text::digest(writes) })
     }
+}
+
+/// Each folder in which git would see a new or changed file.
+fn folders_to_watch(top: &Path, files: &[Tracked]) -> Vec<PathBuf> {
+    let mut walk = ignore::WalkBuilder::new(top);
+    walk.hidden(false).ignore(false).filter_entry(|entry| {
+        entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.file_name() != ".git"
+    });
+    let unignored =
+        walk.build().flatten().filter_map(|it| Some(it.path().strip_prefix(top).ok()?.to_owned()));
+    unignored.chain(watch::folders_of(files.iter().map(|file| &*file.path))).collect()
 }
 
 /// A nested repository's id says nothing of edits inside it.
@@ -109,31 +144,29 @@ fn look(snapshotter: &Snapshotter, top: &Path) -> Result<Vec<Tracked>> {
     Ok(files)
 }
 
-/// Submodules always count, since a glob may reach into one.
-fn select<'a>(all: &'a [Tracked], globs: &[String], base: &Path) -> Result<Vec<&'a Tracked>> {
-    let mut set = GlobSet::builder();
+/// The places in `all` of the files that the globs take in. Only those that start as a glob does are
+/// tried, so that a step costs no more than its own inputs.
+fn select(all: &[Tracked], globs: &[String], base: &Path) -> Result<BTreeSet<usize>> {
+    let mut places = BTreeSet::new();
     for glob in globs {
         let anchored = anchor(glob, base)
             .with_context(|| format!("`{glob}` reaches outside the repository"))?;
+        let mut set = GlobSet::builder();
         // A folder's name stands for all that is in it.
-        for pattern in [anchored.join("**"), anchored] {
+        for pattern in [&anchored.join("**"), &anchored] {
             set.add(GlobBuilder::new(&pattern.to_string_lossy()).literal_separator(true).build()?);
         }
+        let (set, pattern) = (set.build()?, anchored.as_os_str().as_bytes());
+        let start = pattern.split(|byte| b"*?[{\\".contains(byte)).next().unwrap_or_default();
+        let name = |place: usize| all[place].path.as_os_str().as_bytes();
+        let first = all.partition_point(|file| file.path.as_os_str().as_bytes() < start);
+        let near = (first..all.len()).take_while(|&place| name(place).starts_with(start));
+        let hits: Vec<usize> = near.filter(|&place| set.is_match(&all[place].path)).collect();
+        // A slip in a glob would otherwise have the step reused for ever.
+        ensure!(!hits.is_empty(), "`{glob}` in its inputs matches no file that git sees");
+        places.extend(hits);
     }
-    let (set, mut is_used, mut hits) = (set.build()?, vec![false; globs.len()], Vec::new());
-    let is_input = |file: &&Tracked| {
-        set.matches_into(&file.path, &mut hits);
-        for hit in &hits {
-            is_used[hit / 2] = true;
-        }
-        !hits.is_empty() || file.is_submodule()
-    };
-    let files = all.iter().filter(is_input).collect();
-    // A slip in a glob would otherwise have the step reused for ever.
-    match globs.iter().zip(is_used).find(|(_, is_used)| !is_used) {
-        Some((glob, _)) => bail!("`{glob}` in its inputs matches no file that git sees"),
-        None => Ok(files),
-    }
+    Ok(places)
 }
 
 /// A link's own id says nothing of what is read through it.

@@ -4,8 +4,6 @@ mod inputs;
 mod steps;
 mod tree;
 
-use super::Project;
-
 pub(super) use steps::StepReuse;
 pub(super) use tree::TreeReuse;
 
@@ -16,10 +14,4 @@ pub struct ReuseMode {
     /// Whether earlier passes are used. New results are noted either way, so that a failure on
     /// the same inputs takes an old pass back.
     pub recalls: bool,
-}
-
-impl ReuseMode {
-    pub fn of(project: &Project<'_>) -> Self {
-        Self { everything: project.repo.is_some_and(|repo| repo.reuse), recalls: true }
-    }
 }

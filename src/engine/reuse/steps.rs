@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result};
 
-use super::ReuseMode;
 use super::inputs::Inputs;
 use crate::engine::Engine;
-use crate::exec::{Admission, Ending, Launcher, schedule};
+use crate::engine::target::Target;
+use crate::exec::{Admission, Ending};
 use crate::git::Checkout;
-use crate::model::{Command, Kind, Outcome, PassedIn, Run, Step};
+use crate::model::{Command, Kind, Outcome, PassedIn, Plan, Run, StepId};
 use crate::store::passes::Pass;
 use crate::store::{RepoStore, RunFolder};
 use crate::sys::interrupt;
@@ -15,17 +15,26 @@ use crate::text;
 
 pub struct StepReuse<'a> {
     engine: &'a Engine<'a>,
-    records: &'a RepoStore,
+    records: RepoStore,
     folder: RunFolder,
     this_run: PassedIn,
-    is_working_dir: bool,
-    steps: &'a [Step],
-    needs: Vec<Vec<usize>>,
+    /// A working directory has ignored files of its own, so its passes stay with it.
+    is_commit: bool,
+    plan: &'a Plan,
     fingerprint: String,
     inputs: Inputs,
-    fates: Vec<Fate>,
-    /// Each step with its inputs, as last seen: for one that has ended, what its outputs came from.
-    descriptions: Vec<Option<String>>,
+    steps: Vec<Traced>,
+}
+
+/// What is known of one step.
+struct Traced {
+    fate: Fate,
+    /// The steps whose outputs it may read: its `needs`, and the last before it that provides for all.
+    parents: Vec<StepId>,
+    /// Whether a step that may be reused descends from it.
+    is_ancestor: bool,
+    /// A hash of all that its outputs come from; `None` if that is not known.
+    lineage: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -46,82 +55,94 @@ enum Fate {
 }
 
 impl<'a> StepReuse<'a> {
-    pub fn new(
+    pub(in crate::engine) fn new(
         engine: &'a Engine<'a>,
-        records: &'a RepoStore,
         run: &Run,
-        steps: &'a [Step],
-        launcher: &Launcher,
-        mode: ReuseMode,
+        plan: &'a Plan,
+        target: &Target<'_>,
     ) -> Self {
+        let (records, is_commit) = (target.project.records.clone(), run.subject.commit().is_some());
         let folder = records.run(run.id);
+        // A commit's one command has the whole tree as its inputs, which the tree's key covers.
+        let everything = target.reuse.everything && (!is_commit || run.names_its_steps());
+        let is_keyed =
+            |id| plan[id].command().is_some() && (everything || plan[id].inputs.is_some());
         let mut reuse = Self {
             engine,
             records,
-            inputs: Inputs::new(folder.path()),
+            inputs: Inputs::new(folder.path(), target.runs_on_this_machine()),
             folder,
-            this_run: PassedIn { sha: run.subject.sha.clone(), run: run.id },
-            is_working_dir: run.subject.working_dir,
-            steps,
-            needs: schedule::needs_of(steps),
-            fingerprint: launcher.fingerprint(),
-            fates: vec![Fate::Unkeyed; steps.len()],
-            descriptions: vec![None; steps.len()],
+            this_run: PassedIn { sha: run.subject.sha().cloned(), run: run.id },
+            is_commit,
+            plan,
+            fingerprint: target.fingerprint(),
+            steps: family_tree(plan, is_keyed),
         };
-        // A commit's one command has the whole tree as its inputs, which the tree's key covers.
-        let everything = mode.everything && (run.subject.working_dir || !run.single_command);
-        for (index, step) in steps.iter().enumerate() {
-            if step.command().is_some() && (everything || step.inputs.is_some()) {
-                reuse.fates[index] = reuse.first_look(index, mode.recalls);
+        for id in plan.ids() {
+            reuse.trace(id);
+            if is_keyed(id) {
+                reuse.steps[id].fate = reuse.first_look(id, target.reuse.recalls);
             }
         }
-        for index in (0..steps.len()).rev().filter(|&index| steps[index].command().is_some()) {
-            if !matches!(reuse.fates[index], Fate::Recalled { .. }) {
-                reuse.require_dependencies(index);
-            }
-        }
+        let runs = |id: &StepId| {
+            plan[*id].command().is_some() && !matches!(reuse.steps[*id].fate, Fate::Recalled { .. })
+        };
+        reuse.require_ancestors(&plan.ids().filter(runs).collect::<Vec<_>>());
         reuse
     }
 
-    pub fn admit(&mut self, index: usize) -> Admission {
-        if let Fate::Recalled { key, pass } = self.fates[index].clone() {
+    pub fn admit(&mut self, id: StepId, command: &Command) -> Admission {
+        self.trace(id);
+        // Keys go by the command that the plan expected.
+        let is_as_planned = self.plan[id].command() == Some(command);
+        self.steps[id].lineage.take_if(|_| !is_as_planned);
+        if let Fate::Recalled { key, pass } = self.steps[id].fate.clone() {
             let source = self.records.run(pass.origin.run);
-            if self.key(index).is_ok_and(|now| now == key)
-                && self.folder.borrow_step(index, &source, pass.step).is_ok()
+            if is_as_planned
+                && self.key(id).is_ok_and(|now| now == key)
+                && self.folder.borrow_step(id, &source, pass.step).is_ok()
             {
-                self.fates[index] = Fate::Reused;
+                self.steps[id].fate = Fate::Reused;
                 let outcome = Outcome::Reused { from: pass.origin };
                 return Admission::End(Ending { outcome, artifacts: pass.artifacts });
             }
             // A step that ran has changed its inputs, so what it depends on must run after all.
-            self.fates[index] = Fate::MustRun;
-            let reused = self.require_dependencies(index);
+            self.steps[id].fate = Fate::MustRun;
+            let reused = self.require_ancestors(&[id]);
             if !reused.is_empty() {
                 return Admission::After(reused);
             }
         }
-        if matches!(self.fates[index], Fate::MustRun) {
-            self.fates[index] = self
-                .key_and_writes(index)
-                .map_or(Fate::Unkeyed, |(key, writes)| Fate::Running { key, writes });
+        if matches!(self.steps[id].fate, Fate::MustRun) {
+            let before = self.key_and_writes(id).ok().filter(|_| is_as_planned);
+            self.steps[id].fate =
+                before.map_or(Fate::Unkeyed, |(key, writes)| Fate::Running { key, writes });
         }
         Admission::Run
     }
 
-    /// Notes the result of a step that really ran.
-    pub fn ran(&mut self, index: usize, ending: &Ending) {
+    pub fn files_may_have_changed(&mut self) {
         self.inputs.expire();
-        let Fate::Running { key, writes } = self.fates[index].clone() else { return };
-        let is_steady = self.key_and_writes(index).is_ok_and(|now| now == (key.clone(), writes));
-        self.descriptions[index].take_if(|_| !is_steady);
+    }
+
+    /// The step starts again, and what it has just done counts for nothing.
+    pub fn repeats(&mut self, id: StepId) {
+        if matches!(self.steps[id].fate, Fate::Running { .. }) {
+            self.steps[id].fate = Fate::MustRun;
+        }
+    }
+
+    /// Notes the result, if the step really ran.
+    pub fn ended(&mut self, id: StepId, ending: &Ending) {
+        let Fate::Running { key, writes } = self.steps[id].fate.clone() else { return };
+        let is_steady = self.key_and_writes(id).is_ok_and(|now| now == (key.clone(), writes));
+        if !is_steady && self.plan[id].inputs.is_some() {
+            self.steps[id].lineage = None;
+        }
         let noted = match ending.outcome {
             Outcome::Passed if is_steady => {
-                let pass = Pass {
-                    origin: self.this_run.clone(),
-                    step: index,
-                    artifacts: ending.artifacts.clone(),
-                };
-                self.records.remember(&key, &pass)
+                let (origin, artifacts) = (self.this_run.clone(), ending.artifacts.clone());
+                self.records.remember(&key, &Pass { origin, step: id, artifacts })
             }
             Outcome::Passed | Outcome::Cancelled | Outcome::Interrupted => Ok(()),
             _ => self.records.forget(&key),
@@ -129,13 +150,12 @@ impl<'a> StepReuse<'a> {
         self.engine.or_warn("could not note the result for reuse", noted);
     }
 
-    fn first_look(&mut self, index: usize, recalls: bool) -> Fate {
-        let key = self.key(index);
+    fn first_look(&mut self, id: StepId, recalls: bool) -> Fate {
+        let key = self.key(id);
         if interrupt::pending().is_some() {
             return Fate::Unkeyed;
         }
-        let Some(key) =
-            self.engine.or_warn(&format!("{} is not reused", self.steps[index].label), key)
+        let Some(key) = self.engine.or_warn(&format!("{} is not reused", self.plan[id].label), key)
         else {
             return Fate::Unkeyed;
         };
@@ -143,75 +163,90 @@ impl<'a> StepReuse<'a> {
         pass.map_or(Fate::MustRun, |pass| Fate::Recalled { key, pass })
     }
 
-    /// Makes all that step `index` may depend on run, so that it never sees another commit's
-    /// outputs. Gives those that have already been reused.
-    fn require_dependencies(&mut self, index: usize) -> Vec<usize> {
-        let mut is_needed = vec![false; index + 1];
-        let mut reused = Vec::new();
-        for earlier in (0..=index).rev() {
-            if earlier == index
-                || is_needed[earlier]
-                || self.steps[earlier].provides_for_later_steps()
-            {
-                for &need in &self.needs[earlier] {
-                    is_needed[need] = true;
+    /// Makes all that these steps may depend on run, since no earlier run's outputs are there to
+    /// read. Gives those that have already been reused.
+    fn require_ancestors(&mut self, running: &[StepId]) -> Vec<StepId> {
+        let (mut is_needed, mut reused) = (vec![false; self.steps.len()], Vec::new());
+        for &id in running {
+            is_needed[id] = true;
+        }
+        for id in self.plan.ids().rev() {
+            if is_needed[id] {
+                let step = &mut self.steps[id];
+                step.parents.iter().for_each(|&parent| is_needed[parent] = true);
+                reused.extend(matches!(step.fate, Fate::Reused).then_some(id));
+                if matches!(step.fate, Fate::Reused | Fate::Recalled { .. }) {
+                    step.fate = Fate::MustRun;
                 }
-                match self.fates[earlier] {
-                    Fate::Reused => reused.push(earlier),
-                    Fate::Recalled { .. } => {}
-                    _ => continue,
-                }
-                self.fates[earlier] = Fate::MustRun;
             }
         }
         reused
     }
 
-    fn key_and_writes(&mut self, index: usize) -> Result<(String, String)> {
-        Ok((self.key(index)?, self.inputs.of(&self.steps[index])?.writes()))
+    /// Takes the step's lineage from the files as they are now.
+    fn trace(&mut self, id: StepId) {
+        let step = &self.plan[id];
+        // What a setup installs follows from lock files, which belong in `inputs`.
+        let reads_files =
+            step.command().is_some() && (step.inputs.is_some() || step.kind != Some(Kind::Setup));
+        if self.steps[id].is_ancestor {
+            self.steps[id].lineage = self.digest(id, reads_files).ok();
+        }
     }
 
-    /// It takes in the step's `needs`, whose outputs are its inputs too.
-    fn key(&mut self, index: usize) -> Result<String> {
-        let mut is_part = vec![false; index + 1];
-        self.descriptions[index] = None;
-        self.descriptions[index] = Some(self.describe(index)?);
-        let mut parts = vec![self.fingerprint.clone()];
-        for part in (0..=index).rev() {
-            if part == index || is_part[part] {
-                for &need in &self.needs[part] {
-                    is_part[need] = true;
-                }
-                parts.push(match &self.steps[part] {
-                    step if part == index || step.inputs.is_some() => self.descriptions[part]
-                        .clone()
-                        .context("the inputs of a step that it needs are unknown")?,
-                    // What a setup installs follows from lock files, which belong in `inputs`.
-                    step if step.kind == Some(Kind::Setup) || step.command().is_none() => {
-                        step.command().map(Command::line).unwrap_or_default()
-                    }
-                    _ => self.describe(part)?,
-                });
-            }
+    fn key(&mut self, id: StepId) -> Result<String> {
+        self.digest(id, true)
+    }
+
+    fn key_and_writes(&mut self, id: StepId) -> Result<(String, String)> {
+        Ok((self.key(id)?, self.inputs.of(&self.plan[id])?.writes.clone()))
+    }
+
+    fn digest(&mut self, id: StepId, with_inputs: bool) -> Result<String> {
+        let mut parts = vec![self.fingerprint.clone(), self.describe(id)];
+        if with_inputs {
+            parts.push(self.inputs.of(&self.plan[id])?.content.clone());
+        }
+        for &parent in &self.steps[id].parents {
+            let unknown = || format!("the inputs of {} are unknown", self.plan[parent].label);
+            parts.push(self.steps[parent].lineage.clone().with_context(unknown)?);
         }
         Ok(text::digest(parts))
     }
 
-    fn describe(&mut self, index: usize) -> Result<String> {
-        let step = &self.steps[index];
-        let command = step.command().context("a step that it needs cannot run")?;
-        // A working directory has ignored files of its own, so its results stay with it.
-        let top = Checkout::top_above(&command.dir).filter(|_| !self.is_working_dir);
-        let dir = top.and_then(|top| command.dir.strip_prefix(top).ok()).unwrap_or(&command.dir);
-        let content = self.inputs.of(step)?.content();
-        let what = (
-            self.is_working_dir,
-            &command.argv,
-            dir.to_string_lossy(),
-            &command.env,
-            step.timeout,
-            content,
-        );
-        Ok(serde_json::to_string(&what)?)
+    /// The same in each of a repo's workspaces.
+    fn describe(&self, id: StepId) -> String {
+        let step = &self.plan[id];
+        let Some(Command { argv, dir, env, searched_first, .. }) = step.command() else {
+            return String::new();
+        };
+        let words = format!("{:?}", (self.is_commit, argv, dir, env, searched_first, step.timeout));
+        match Checkout::top_above(dir).filter(|_| self.is_commit).and_then(|top| top.parent()) {
+            Some(lane) => {
+                words.replace(format!("{:?}", lane.to_string_lossy()).trim_matches('"'), "")
+            }
+            None => words,
+        }
     }
+}
+
+fn family_tree(plan: &Plan, is_keyed: impl Fn(StepId) -> bool) -> Vec<Traced> {
+    let mut steps = Vec::new();
+    for job in plan.jobs() {
+        // Each provider has the one before it as a parent, so the last stands for them all.
+        let mut provider = None;
+        for &id in &job.steps {
+            let parents = plan[id].needs.iter().copied().chain(provider).collect();
+            steps.push(Traced { fate: Fate::Unkeyed, parents, is_ancestor: false, lineage: None });
+            provider = plan[id].provides_for_later_steps().then_some(id).or(provider);
+        }
+    }
+    for id in plan.ids().rev() {
+        if is_keyed(id) || steps[id].is_ancestor {
+            for parent in steps[id].parents.clone() {
+                steps[parent].is_ancestor = true;
+            }
+        }
+    }
+    steps
 }

@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 
-use super::ReuseMode;
-use crate::engine::Project;
-use crate::exec::Launcher;
-use crate::model::{Outcome, PassedIn, Run, RunStatus, State, StepRecord};
+use crate::config::Repo;
+use crate::engine::target::Target;
+use crate::model::{Outcome, PassedIn, Run, State, StepId, StepRecord};
 use crate::store::passes::Pass;
 use crate::store::{RepoStore, RunFolder};
 use crate::text;
@@ -18,19 +17,13 @@ pub struct TreeReuse {
 
 impl TreeReuse {
     /// `None` unless the repo has asked for reuse.
-    pub fn new(
-        project: &Project<'_>,
-        mode: ReuseMode,
-        tree: &str,
-        launcher: &Launcher,
-    ) -> Option<Self> {
+    pub(in crate::engine) fn new(target: &Target<'_>, tree: &str) -> Option<Self> {
         // A newer local-ci may find other steps in the same tree.
-        let plan = project.check().unwrap_or(env!("CARGO_PKG_VERSION"));
-        let key = text::digest(["tree", tree, plan, &launcher.fingerprint()]);
-        mode.everything.then(|| Self {
-            records: project.records.clone(),
-            key,
-            recalls: mode.recalls,
+        let plan = target.settings.and_then(Repo::check).unwrap_or(env!("CARGO_PKG_VERSION"));
+        target.reuse.everything.then(|| Self {
+            records: target.project.records.clone(),
+            key: text::digest(["tree", tree, plan, &target.fingerprint()]),
+            recalls: target.reuse.recalls,
         })
     }
 
@@ -38,35 +31,32 @@ impl TreeReuse {
     pub fn recall(&self, folder: &RunFolder) -> Option<Vec<StepRecord>> {
         let pass = self.records.recall(&self.key).filter(|_| self.recalls)?;
         let (green, source) = (self.records.run_behind(&pass)?, self.records.run(pass.origin.run));
-        let verdict = self.records.results().latest_of(&pass.origin.sha).ok()??;
+        let verdict = self.records.results().latest_of(pass.origin.sha.as_ref()?).ok()??;
         if verdict.state != State::Success {
             return None;
         }
-        let borrow = |(index, step): (usize, StepRecord)| {
-            if source.step_log(index).exists() {
-                folder.borrow_step(index, &source, index).ok()?;
+        let borrow = |(id, step): (StepId, StepRecord)| {
+            if source.step_log(id).exists() {
+                folder.borrow_step(id, &source, id).ok()?;
             }
             let outcome = match step.outcome? {
                 Outcome::Passed => Outcome::Reused { from: pass.origin.clone() },
                 other => other,
             };
             let (kind, command, artifacts) = (step.kind, step.command, step.artifacts);
-            Some(StepRecord { kind, command, artifacts, ..StepRecord::ended(&step.label, outcome) })
+            Some(StepRecord { kind, command, artifacts, ..StepRecord::ended(step.label, outcome) })
         };
-        green.steps.into_iter().enumerate().map(borrow).collect()
+        green.step_ids().zip(green.steps).map(borrow).collect()
     }
 
-    /// `had_changed` says whether the run edited tracked files, and so checked some other tree.
-    pub fn note(&self, run: &Run, had_changed: bool) -> Result<()> {
-        let ran = run.steps.iter().position(|step| step.started);
-        match (run.status(), ran) {
-            (RunStatus::Ended(State::Success), Some(step)) if !had_changed => {
-                let origin = PassedIn { sha: run.subject.sha.clone(), run: run.id };
+    pub fn note(&self, run: &Run) -> Result<()> {
+        match (run.status().is_green(), run.step_ids().find(|&id| run.steps[id].started)) {
+            (true, Some(step)) => {
+                let origin = PassedIn { sha: run.subject.sha().cloned(), run: run.id };
                 self.records.remember(&self.key, &Pass { origin, step, artifacts: Vec::new() })
             }
-            (RunStatus::Ended(State::Success), _) => Ok(()),
-            _ if run.was_cut_short() => Ok(()),
-            _ => self.records.forget(&self.key),
+            (false, _) if !run.was_cut_short() => self.records.forget(&self.key),
+            _ => Ok(()),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Go modules.
 
+use super::driver::Driver;
 use super::scanned_dir::has_extension;
-use super::{Driver, tool};
+use super::tool;
 use crate::model::{Kind, Reading};
 
 pub const DRIVER: Driver = Driver {
@@ -20,7 +21,7 @@ pub const DRIVER: Driver = Driver {
         }
         section.run("vet", Kind::Lint, go("go vet ./..."));
         // Go's cache of results does not see what a test's child processes read.
-        let uncached = scanned.options.for_verdict.then_some("-count=1");
+        let uncached = scanned.options.fresh_deps.then_some("-count=1");
         section.run("test", Kind::Test, go("go test").args(uncached).args(["./..."]));
         Ok(())
     },

@@ -1,7 +1,8 @@
 //! `make check` and `make test`, for a folder in which nothing else would run.
 
+use super::driver::Driver;
 use super::scanned_dir::{ScannedDir, text_of};
-use super::{Driver, tool};
+use super::tool;
 use crate::model::Action;
 
 pub const DRIVER: Driver = Driver {
@@ -16,11 +17,7 @@ pub const DRIVER: Driver = Driver {
                 scanned.path.join(target).exists().then(|| format!("--eval=.PHONY: {target}"));
             let make = tool::command("make", scanned.path, "`apt install make`, or Xcode's tools");
             // A target may build as well as test, so it has no kind and runs alone.
-            section.add(
-                target,
-                None,
-                Action::Run(make.args(scanned.pin("--file", MAKEFILES)).args(phony).args([target])),
-            );
+            section.add(target, None, Action::Run(make.args(phony).args([target])));
         }
         Ok(())
     },

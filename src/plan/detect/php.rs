@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::ddev::{self, Ddev};
+use super::driver::Driver;
 use super::scanned_dir::{ScannedDir, has_extension, text_of};
-use super::{Driver, tool};
+use super::tool;
 use crate::config::json;
 use crate::error::Problem;
 use crate::model::{Action, Command, Kind, Outcome, Reading};
@@ -55,7 +56,7 @@ fn plan(scanned: &ScannedDir<'_>, section: &mut Section<'_>) -> Result<(), Probl
     php.validate(section);
     php.install(section);
     let phpcs = scanned.first_of(PHPCS).map(|config| phpcs_arguments(scanned, config));
-    if let Some(arguments) = phpcs.as_ref().filter(|_| scanned.options.may_fix()) {
+    if let Some(arguments) = phpcs.as_ref().filter(|_| !scanned.options.no_fix) {
         php.fix(arguments, section);
     }
     php.build(section);
@@ -64,23 +65,11 @@ fn plan(scanned: &ScannedDir<'_>, section: &mut Section<'_>) -> Result<(), Probl
         section.run("phpunit", Kind::Test, phpunit.args(["-c", config]));
     }
     if let Some(arguments) = phpcs {
-        section.run(
-            "phpcs",
-            Kind::Lint,
-            php.tool("phpcs", CODE_SNIFFER, &[])
-                .args(scanned.pin("--standard", PHPCS))
-                .args(arguments),
-        );
+        section.run("phpcs", Kind::Lint, php.tool("phpcs", CODE_SNIFFER, &[]).args(arguments));
     }
     if scanned.first_of(PHPSTAN).is_some() {
         let phpstan = php.tool("phpstan", "phpstan/phpstan", &[]);
-        section.run(
-            "phpstan",
-            Kind::Lint,
-            phpstan
-                .args(["analyse", "--no-progress"])
-                .args(scanned.pin("--configuration", PHPSTAN)),
-        );
+        section.run("phpstan", Kind::Lint, phpstan.args(["analyse", "--no-progress"]));
     }
     match scanned.first_of(BEHAT) {
         Some(_) if scanned.options.with_behat => {
@@ -112,7 +101,6 @@ impl Php<'_> {
     /// `--strict` gives mere advice the same exit code as a real fault.
     fn validate(&self, section: &mut Section<'_>) {
         let lenient = self.composer("validate --no-check-publish");
-        let lenient = lenient.args(self.has_leftover_lock().then_some("--no-check-lock"));
         let note = "only `composer validate --strict` objects".to_owned();
         let reading = Reading::SecondOpinion { argv: lenient.argv.clone(), note };
         let strict = lenient.args(["--strict"]).read_as(reading);
@@ -120,11 +108,8 @@ impl Php<'_> {
     }
 
     fn install(&self, section: &mut Section<'_>) {
-        let options = self.scanned.options;
-        if self.vendor.is_dir() && !options.fresh_deps && !options.for_verdict {
+        if self.vendor.is_dir() && !self.scanned.options.fresh_deps {
             section.run("install --dry-run", Kind::Setup, self.composer("install --dry-run"));
-        } else if self.has_leftover_lock() {
-            section.install("install", self.composer("update --no-progress"));
         } else {
             section.install("install", self.composer("install --no-progress"));
         }
@@ -134,12 +119,13 @@ impl Php<'_> {
     fn fix(&self, arguments: &[String], section: &mut Section<'_>) {
         let phpcbf = self.tool("phpcbf", CODE_SNIFFER, &[]).args(arguments);
         let missing = tool::missing("phpcbf", &how_to_install(CODE_SNIFFER));
-        let only_with = self.ddev.as_ref().map(|_| (self.bin.join("phpcbf"), missing));
-        section.run(
-            "phpcbf",
-            Kind::Fix,
-            Command { only_with, reading: Reading::AnyExit, ..phpcbf },
-        );
+        let phpcbf = phpcbf.read_as(Reading::AnyExit);
+        // In a container a missing program is only one more exit code.
+        let action = match self.ddev {
+            Some(_) => phpcbf.only_with(self.bin.join("phpcbf"), missing),
+            None => phpcbf.into(),
+        };
+        section.run("phpcbf", Kind::Fix, action);
     }
 
     fn build(&self, section: &mut Section<'_>) {
@@ -154,11 +140,7 @@ impl Php<'_> {
         }
         let absent = Outcome::Skipped { reason: "sake is not installed".to_owned() };
         let build = self.tool("sake", "silverstripe/framework", &[]).args(["dev/build", "flush=1"]);
-        section.run("dev/build", Kind::Build, Command { only_with: Some((sake, absent)), ..build });
-    }
-
-    fn has_leftover_lock(&self) -> bool {
-        self.scanned.has_leftover(&["composer.lock"])
+        section.run("dev/build", Kind::Build, build.only_with(sake, absent));
     }
 
     fn composer(&self, line: &str) -> Command {

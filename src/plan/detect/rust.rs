@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::scanned_dir::{ScannedDir, toml_at, toml_strings};
-use super::{Driver, tool};
+use super::driver::Driver;
+use super::scanned_dir::{ScannedDir, toml_at, toml_in, toml_strings};
+use super::tool;
 use crate::error::Problem;
 use crate::model::Kind;
 use crate::plan::builder::Section;
@@ -12,7 +13,7 @@ pub const DRIVER: Driver =
     Driver { name: "Rust", recognises: |scanned, _| scanned.has("Cargo.toml"), plan };
 
 fn plan(scanned: &ScannedDir<'_>, section: &mut Section<'_>) -> Result<(), Problem> {
-    scanned.toml_in(scanned.path, "Cargo.toml")?;
+    toml_in(scanned.path, "Cargo.toml")?;
     let root = workspace_root(scanned).unwrap_or(scanned.path);
     if root != scanned.path && scanned.is_detected(root) {
         section.skip("checks", "its workspace's steps cover it");
@@ -34,7 +35,7 @@ fn plan(scanned: &ScannedDir<'_>, section: &mut Section<'_>) -> Result<(), Probl
 /// The nearest workspace, if it lists this folder as a member.
 fn workspace_root<'a>(scanned: &ScannedDir<'a>) -> Option<&'a Path> {
     let manifests =
-        scanned.upwards().filter_map(|dir| Some((dir, scanned.toml_in(dir, "Cargo.toml").ok()?)));
+        scanned.upwards().filter_map(|dir| Some((dir, toml_in(dir, "Cargo.toml").ok()?)));
     let (root, cargo) = { manifests }.find(|(_, cargo)| cargo.contains_key("workspace"))?;
     let is_in = |key| scanned.is_member(root, toml_strings(toml_at(&cargo, key)));
     (is_in("workspace.members") && !is_in("workspace.exclude")).then_some(root)

@@ -1,88 +1,76 @@
 //! One scanned folder, as a driver sees it.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::path::Path;
 
 use globset::GlobBuilder;
 
-use super::Detector;
 use crate::error::Problem;
 use crate::git::Checkout;
-use crate::plan::Options;
-use crate::plan::builder::is_check;
+use crate::model::Kind;
+use crate::plan::listing::Listings;
+use crate::plan::request::{Options, Request};
 use crate::plan::scope::Folder;
+use crate::sys::Environment;
+
+/// What all the folders of one plan share.
+pub struct Scan<'a> {
+    pub request: &'a Request<'a>,
+    /// Every scanned folder, and whether detection is on there.
+    detects_in: HashMap<&'a Path, bool>,
+    listings: &'a Listings,
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(
+        request: &'a Request<'a>,
+        folders: impl Iterator<Item = &'a Folder>,
+        listings: &'a Listings,
+    ) -> Self {
+        let detects_in = folders.map(|folder| (&*folder.path, folder.detects)).collect();
+        Self { request, detects_in, listings }
+    }
+}
 
 pub struct ScannedDir<'a> {
     pub path: &'a Path,
     pub options: Options,
+    pub environment: &'a Environment,
     pub has_custom_checks: bool,
-    detector: &'a Detector<'a>,
+    scan: &'a Scan<'a>,
     files: OnceCell<Vec<String>>,
 }
 
 impl<'a> ScannedDir<'a> {
-    pub fn new(folder: &'a Folder, detector: &'a Detector<'a>) -> Self {
+    pub fn new(folder: &'a Folder, scan: &'a Scan<'a>) -> Self {
         let checks = folder.manifest.iter().flat_map(|manifest| &manifest.checks);
         Self {
             path: &folder.path,
-            options: detector.options,
-            has_custom_checks: checks.map(|check| check.kind).any(is_check),
-            detector,
+            options: scan.request.options,
+            environment: scan.request.environment,
+            has_custom_checks: checks.map(|check| check.kind).any(Kind::is_check),
+            scan,
             files: OnceCell::new(),
         }
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.has_in(self.path, name)
+        self.path.join(name).is_file()
     }
 
     pub fn first_of<'n>(&self, names: &[&'n str]) -> Option<&'n str> {
         names.iter().copied().find(|name| self.has(name))
     }
 
-    /// Whether `dir` has the file. For a verdict an ignored one does not count.
-    pub fn has_in(&self, dir: &Path, name: &str) -> bool {
-        self.detector.listings.counts(&dir.join(name))
-    }
-
-    /// Whether one of these is here but does not count. A tool would read it all the same.
-    pub fn has_leftover(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| self.detector.listings.is_leftover(&self.path.join(name)))
-    }
-
-    /// The argument that holds a tool to the project's own config, if a leftover could hide that.
-    pub fn pin(&self, option: &str, names: &[&str]) -> Option<String> {
-        let own = self.first_of(names).filter(|_| self.has_leftover(names))?;
-        Some(format!("{option}={own}"))
-    }
-
-    /// Empty if the file does not count.
-    pub fn text_in(&self, dir: &Path, name: &str) -> String {
-        if self.has_in(dir, name) { text_of(&dir.join(name)) } else { String::new() }
-    }
-
-    /// A file that is missing or does not count is an empty table.
-    pub fn toml_in(&self, dir: &Path, name: &str) -> Result<toml::Table, Problem> {
-        let source = self.text_in(dir, name);
-        source.parse().map_err(|error: toml::de::Error| {
-            let before = &source.as_bytes()[..error.span().map_or(0, |span| span.start)];
-            let line = memchr::memchr_iter(b'\n', before).count() + 1;
-            let fault = error.message().trim_end();
-            Problem::refused(
-                format!("{name}, line {line}: not valid TOML: {fault}"),
-                "fix that line",
-            )
-        })
-    }
-
     /// Whether git tracks the file `name` in `dir`, or would add it.
     pub fn is_listed(&self, dir: &Path, name: &str) -> bool {
-        self.detector.listings.has(dir, name)
+        self.scan.listings.has(dir, name)
     }
 
     /// The project's own files below this folder whose relative paths are `wanted`.
     pub fn files(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &str> {
-        let all = self.files.get_or_init(|| self.detector.listings.files_in(self.path));
+        let all = self.files.get_or_init(|| self.scan.listings.files_in(self.path));
         let is_there = |path: &str| self.path.join(path).is_file();
         all.iter().map(String::as_str).filter(move |path| wanted(path) && is_there(path))
     }
@@ -91,13 +79,13 @@ impl<'a> ScannedDir<'a> {
     pub fn scanned_on_way_to<'f>(&self, file: &'f str) -> impl Iterator<Item = &'f Path> {
         let folders = Path::new(file).ancestors().skip(1);
         folders.filter(|dir| {
-            *dir != Path::new("") && self.detector.detects_in.contains_key(&*self.path.join(dir))
+            *dir != Path::new("") && self.scan.detects_in.contains_key(&*self.path.join(dir))
         })
     }
 
     /// Whether the drivers look at `dir` in this run too.
     pub fn is_detected(&self, dir: &Path) -> bool {
-        self.detector.detects_in.get(dir) == Some(&true)
+        self.scan.detects_in.get(dir) == Some(&true)
     }
 
     /// This folder, then each one above it as far as the top of its repository.
@@ -127,6 +115,17 @@ pub fn has_extension(path: &str, extension: &str) -> bool {
 pub fn text_of(path: &Path) -> String {
     let bytes = std::fs::read(path).unwrap_or_default();
     String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
+}
+
+/// A file that is missing is an empty table.
+pub fn toml_in(dir: &Path, name: &str) -> Result<toml::Table, Problem> {
+    let source = text_of(&dir.join(name));
+    source.parse().map_err(|error: toml::de::Error| {
+        let before = &source.as_bytes()[..error.span().map_or(0, |span| span.start)];
+        let line = memchr::memchr_iter(b'\n', before).count() + 1;
+        let fault = error.message().trim_end();
+        Problem::refused(format!("{name}, line {line}: not valid TOML: {fault}"), "fix that line")
+    })
 }
 
 /// The value at a dotted path such as `tool.ruff`.

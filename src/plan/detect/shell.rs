@@ -1,14 +1,15 @@
 //! shellcheck, where a project has configured it.
 
+use super::driver::Driver;
 use super::scanned_dir::{ScannedDir, has_extension};
-use super::{Driver, tool};
+use super::tool;
 use crate::model::Kind;
 
 pub const DRIVER: Driver = Driver {
     name: "shell",
     recognises: |scanned, _| scripts(scanned).next().is_some(),
     plan: |scanned, section| {
-        let has_config = |name| scanned.upwards().any(|dir| scanned.has_in(dir, name));
+        let has_config = |name| scanned.upwards().any(|dir| dir.join(name).is_file());
         if !(scanned.options.with_shellcheck || has_config(".shellcheckrc")) {
             section.skip("shellcheck", "no .shellcheckrc; --with-shellcheck runs it anyway");
             return Ok(());

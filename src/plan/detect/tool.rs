@@ -1,8 +1,9 @@
 //! Building the commands that drivers run.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::model::{Command, Outcome, Reading};
+use crate::model::{Action, Command, Outcome, Reading, Settle};
 
 /// What a shell or `env` exits with when it finds no such program.
 pub const NOT_FOUND: i32 = 127;
@@ -35,10 +36,16 @@ impl Command {
     /// Puts `dirs` first in a search path. They are searched when the step is due, which is after
     /// any install.
     pub(super) fn searching(mut self, variable: &str, dirs: &[PathBuf]) -> Self {
-        let inherited = std::env::var(variable).ok().filter(|value| !value.is_empty());
-        let dirs = dirs.iter().map(|dir| dir.display().to_string()).chain(inherited);
-        self.env.insert(variable.to_owned(), dirs.collect::<Vec<_>>().join(":"));
+        self.searched_first.insert(variable.to_owned(), dirs.to_vec());
         self
+    }
+
+    /// It runs only if `file` is there when its turn comes, and else ends as `otherwise`.
+    pub(super) fn only_with(self, file: PathBuf, otherwise: Outcome) -> Action {
+        let command = self.clone();
+        let settle =
+            move || if file.exists() { Ok(command.clone()) } else { Err(otherwise.clone()) };
+        Action::Deferred { expected: self, settle: Settle(Arc::new(settle)) }
     }
 
     /// One command for each batch of `files` that fits on a command line.

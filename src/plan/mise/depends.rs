@@ -3,9 +3,23 @@
 //! `MISE_TASK_SKIP` is the general way, but mise 2026.4 can hang for good when the task that it
 //! skips is the only one ready to start. So it is used only where another starts beside it.
 
+use std::path::PathBuf;
+
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::ListedTask;
+/// A task as `mise tasks --json` gives it.
+#[derive(Deserialize)]
+pub struct ListedTask {
+    pub name: String,
+    pub source: PathBuf,
+    #[serde(default)]
+    pub global: bool,
+    #[serde(default)]
+    depends: Vec<Value>,
+    #[serde(default)]
+    depends_post: Vec<Value>,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sparing {

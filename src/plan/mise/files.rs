@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::plan::listing::Listings;
 use crate::plan::scope;
 
 const TASK_FOLDERS: [&str; 5] =
@@ -24,48 +23,36 @@ const CONFIGS: [(&str, &[&str]); 8] = [
 ];
 
 /// The mise files of a project and of the folders that its monorepo names.
-pub struct Files<'a> {
+pub struct Files {
     roots: Vec<PathBuf>,
-    listings: &'a Listings,
 }
 
-impl<'a> Files<'a> {
-    pub fn of(root: &Path, listings: &'a Listings) -> Self {
+impl Files {
+    pub fn of(root: &Path) -> Self {
         let patterns = |config: PathBuf| -> Option<Vec<String>> {
             parse(&config)?.get("monorepo")?.get("config_roots")?.clone().try_into().ok()
         };
-        let own = configs(root).filter(|config| listings.counts(config));
-        let patterns = own.filter_map(patterns).flatten();
+        let patterns = configs(root).filter_map(patterns).flatten();
         let nested = patterns.flat_map(|pattern| scope::expand(&pattern, root).unwrap_or_default());
-        Self { roots: [root.to_owned()].into_iter().chain(nested).collect(), listings }
-    }
-
-    pub fn leftover_configs(&self) -> Vec<PathBuf> {
-        let all = self.roots.iter().flat_map(|root| configs(root));
-        all.filter(|config| self.listings.is_leftover(config)).collect()
-    }
-
-    pub fn leftover_scripts(&self) -> Vec<PathBuf> {
-        let all = self.roots.iter().flat_map(|root| in_task_folders(root, ""));
-        all.filter(|file| is_script(file) && self.listings.is_leftover(file)).collect()
+        Self { roots: [root.to_owned()].into_iter().chain(nested).collect() }
     }
 
     /// File tasks that mise leaves out with no word, since they are not executable.
     pub fn unlisted_scripts(&self) -> impl Iterator<Item = PathBuf> {
         let all = self.roots.iter().flat_map(|root| in_task_folders(root, "localci"));
-        all.filter(|file| !is_executable(file) && self.listings.counts(file) && is_script(file))
+        all.filter(|file| !is_executable(file) && file.is_file() && is_script(file))
     }
 }
 
 /// Whether mise must be asked. Many projects use it only to pin their tools.
-pub fn may_have_tasks(root: &Path, listings: &Listings) -> bool {
+pub fn may_have_tasks(root: &Path) -> bool {
     let may_define = |config: PathBuf| {
         parse(&config).is_none_or(|table| {
             table.keys().any(|key| key.starts_with("task") || key.contains("monorepo"))
         })
     };
-    in_task_folders(root, "").any(|file| listings.counts(&file))
-        || configs(root).filter(|config| listings.counts(config)).any(may_define)
+    in_task_folders(root, "").any(|file| file.is_file())
+        || configs(root).filter(|config| config.is_file()).any(may_define)
 }
 
 fn configs(root: &Path) -> impl Iterator<Item = PathBuf> {

@@ -8,13 +8,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::Deserialize;
 
-use self::depends::Sparing;
+use self::depends::{ListedTask, Sparing};
 use self::files::Files;
 use super::builder::{PlanBuilder, Section};
-use super::listing::Listings;
-use super::{Launch, Request, scope};
+use super::request::{Launch, Request};
+use super::scope;
 use crate::error::ProblemKind;
 use crate::model::{Action, Command, Outcome};
 use crate::sys::files::create_private_dir;
@@ -29,18 +28,6 @@ const MISE: &str = "mise tasks";
 const INSTALL: &str = "install it from https://mise.jdx.dev";
 
 const LISTING_TIMEOUT: Duration = Duration::from_mins(2);
-
-#[derive(Deserialize)]
-struct ListedTask {
-    name: String,
-    source: PathBuf,
-    #[serde(default)]
-    global: bool,
-    #[serde(default)]
-    depends: Vec<serde_json::Value>,
-    #[serde(default)]
-    depends_post: Vec<serde_json::Value>,
-}
 
 struct TaskList {
     tasks: Vec<Task>,
@@ -62,34 +49,32 @@ struct Task {
 
 pub struct Tasks<'a> {
     request: &'a Request<'a>,
-    listings: &'a Listings,
     /// The nested folders whose tasks their monorepo has listed already.
     covered: HashSet<PathBuf>,
 }
 
 impl<'a> Tasks<'a> {
-    pub fn new(request: &'a Request<'a>, listings: &'a Listings) -> Self {
-        Self { request, listings, covered: HashSet::new() }
+    pub fn new(request: &'a Request<'a>) -> Self {
+        Self { request, covered: HashSet::new() }
     }
 
     /// Adds the tasks of the project at `root`. Says whether they take the place of detection.
     pub fn plan(&mut self, root: &Path, builder: &mut PlanBuilder) -> Result<bool> {
-        let Self { request, listings, .. } = *self;
-        if self.covered.contains(root) || !files::may_have_tasks(root, listings) {
+        let request = self.request;
+        if self.covered.contains(root) || !files::may_have_tasks(root) {
             return Ok(false);
         }
         let is_here = root == request.root;
-        let prefix =
-            if is_here { String::new() } else { scope::prefix("mise", root, request.root) };
-        let mut section = builder.section(prefix, root);
+        let group = (!is_here).then(|| scope::group("mise", root, request.root));
+        let mut section = builder.section(group, root);
         let Some(launch) = request.launch else {
             let reason = "--dry-run cannot list them without running the project's code; any \
                           `localci:` task would replace the detected checks";
             section.skip(MISE, reason);
             return Ok(false);
         };
-        let files = Files::of(root, listings);
-        let mise = mise(root, &files)?;
+        let files = Files::of(root);
+        let mise = mise(root)?;
         match list(&mise, launch, request.options.for_verdict)? {
             Err(outcome) => section.known(MISE, outcome),
             Ok(TaskList { tasks, nested, warnings }) => {
@@ -135,10 +120,10 @@ fn run(task: &Task, done_setup: Option<&Task>, mise: &Command) -> Command {
 }
 
 /// mise for this project alone, with no arguments yet.
-fn mise(root: &Path, files: &Files<'_>) -> Result<Command> {
+fn mise(root: &Path) -> Result<Command> {
     let own_state = paths::xdg("XDG_CACHE_HOME", ".cache")?.join("local-ci/mise");
     create_private_dir(&own_state)?;
-    let mut settings = vec![
+    let settings = [
         // Without it a monorepo's nested tasks vanish with no word.
         ("MISE_EXPERIMENTAL", "1".to_owned()),
         ("MISE_TRUSTED_CONFIG_PATHS", root.display().to_string()),
@@ -146,14 +131,6 @@ fn mise(root: &Path, files: &Files<'_>) -> Result<Command> {
         ("MISE_STATE_DIR", own_state.display().to_string()),
         ("MISE_CEILING_PATHS", root.parent().unwrap_or(root).display().to_string()),
     ];
-    let shut_out = [
-        ("MISE_IGNORED_CONFIG_PATHS", files.leftover_configs()),
-        ("MISE_TASK_DISABLE_PATHS", files.leftover_scripts()),
-    ];
-    for (name, leftovers) in shut_out.into_iter().filter(|(_, leftovers)| !leftovers.is_empty()) {
-        let paths = leftovers.iter().map(|path| path.display().to_string());
-        settings.push((name, paths.chain(std::env::var(name)).collect::<Vec<_>>().join(":")));
-    }
     Ok(Command {
         env: settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
         install: INSTALL.to_owned(),

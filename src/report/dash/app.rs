@@ -11,7 +11,7 @@ use ratatui::text::{Line, Text};
 
 use super::keys::Key;
 use super::rerun::Rerun;
-use super::screens::{ArtifactsScreen, Pace, Reply, Repos, Runs, Screen, Steps, Target};
+use super::screens::{ArtifactsScreen, ChosenRun, Pace, Reply, Repos, Runs, Screen, Steps};
 use super::{chrome, look};
 use crate::config::Config;
 use crate::error;
@@ -150,19 +150,20 @@ impl App {
     }
 
     fn rerun(&mut self) -> Result<()> {
-        let target = self.screen().target().context("there is no run here to rerun")?;
-        let subject = target.brief.subject.clone();
-        if self.reruns.iter().any(|rerun| rerun.target.brief.subject.sha == subject.sha) {
+        let chosen_run = self.screen().chosen_run().context("there is no run here to rerun")?;
+        let subject = chosen_run.brief.subject.clone();
+        if self.reruns.iter().any(|rerun| rerun.chosen_run.brief.subject.sha() == subject.sha()) {
             bail!("a rerun of {} is already on its way", subject.short());
         }
-        self.reruns.push(Rerun::start(&self.config, target)?);
+        self.reruns.push(Rerun::start(&self.config, chosen_run)?);
         self.awaits_rerun = self.screens.len() > 1;
         self.say(format!("the rerun of {} is on its way, even if you quit", subject.short()));
         Ok(())
     }
 
     fn cancel(&mut self) -> Result<()> {
-        let Target { records, brief } = self.screen().target().context("nothing is running")?;
+        let ChosenRun { records, brief } =
+            self.screen().chosen_run().context("nothing is running")?;
         let running = brief.run.filter(|_| brief.status == RunStatus::Running);
         if !running.is_some_and(|id| CancelLine::call(&records.run(id).cancel_line())) {
             bail!("that run is not running");
@@ -186,7 +187,7 @@ impl App {
     fn show_awaited_rerun(&mut self) {
         if let Some(rerun) = self.reruns.last().filter(|_| self.awaits_rerun)
             && let Some(run) = rerun.run()
-            && let Ok(steps) = Steps::open(rerun.target.records.clone(), run.id)
+            && let Ok(steps) = Steps::open(rerun.chosen_run.records.clone(), run.id)
         {
             self.screens.truncate(2);
             self.screens.push(Box::new(steps));

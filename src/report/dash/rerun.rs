@@ -5,13 +5,13 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result, bail};
 
-use super::screens::Target;
+use super::screens::ChosenRun;
 use crate::config::Config;
 use crate::model::{Run, RunId, RunStatus};
 use crate::sys::Cmd;
 
 pub struct Rerun {
-    pub target: Target,
+    pub chosen_run: ChosenRun,
     /// The repo's last run when this was asked for.
     after: RunId,
     /// Gives all that the command said, once it has ended.
@@ -19,14 +19,14 @@ pub struct Rerun {
 }
 
 impl Rerun {
-    pub fn start(config: &Config, target: Target) -> Result<Self> {
-        let Target { records, brief } = &target;
+    pub fn start(config: &Config, chosen_run: ChosenRun) -> Result<Self> {
+        let ChosenRun { records, brief } = &chosen_run;
         let (name, subject) = (&records.name, &brief.subject);
-        if subject.working_dir {
+        let Some(sha) = subject.commit() else {
             bail!("that run was of a working directory; run `local-ci check` there again");
-        }
+        };
         if config.find(name).is_none() {
-            let sha = subject.short();
+            let sha = sha.short();
             bail!(
                 "{name} is not in the config; in its checkout, run `local-ci run --commit {sha}`"
             );
@@ -35,9 +35,8 @@ impl Rerun {
             bail!("that run is still going; `c` cancels it");
         }
         let earlier = brief.run.map(|id| records.run(id).load()).transpose()?.flatten();
-        let which = earlier
-            .as_ref()
-            .map_or_else(|| subject.sha.clone(), |run| format!("--again={}", run.id));
+        let which =
+            earlier.as_ref().map_or_else(|| sha.to_string(), |run| format!("--again={}", run.id));
         let (after, (mut output, writer)) = (records.last_run_id(), io::pipe()?);
         Cmd::new(std::env::current_exe()?)
             .args(["run", name, &which, "--wait"])
@@ -48,15 +47,15 @@ impl Rerun {
             let _ = output.read_to_end(&mut said);
             said
         })?;
-        Ok(Self { target, after, listener })
+        Ok(Self { chosen_run, after, listener })
     }
 
     /// The new run, once it has the machine.
     pub fn run(&self) -> Option<Run> {
-        let newer = self.target.records.runs().take_while(|folder| folder.id > self.after);
-        newer.filter_map(|folder| folder.load().ok()?).find(|run| {
-            run.subject.sha == self.target.brief.subject.sha && !run.subject.working_dir
-        })
+        let newer = self.chosen_run.records.runs().take_while(|folder| folder.id > self.after);
+        newer
+            .filter_map(|folder| folder.load().ok()?)
+            .find(|run| run.subject.commit() == self.chosen_run.brief.subject.commit())
     }
 
     pub fn has_ended(&self) -> bool {
@@ -65,7 +64,7 @@ impl Rerun {
 
     /// The run that it ended with. An error says why there was none.
     pub fn result(self) -> Result<Run> {
-        let (run, sha) = (self.run(), self.target.brief.subject.short());
+        let (run, sha) = (self.run(), self.chosen_run.brief.subject.short());
         let said = String::from_utf8_lossy(&self.listener.join().unwrap_or_default()).into_owned();
         let last_words = said.rsplit("local-ci: error: ").next().unwrap_or_default();
         let cause = last_words.lines().map(str::trim).collect::<Vec<_>>().join("; ");

@@ -70,7 +70,7 @@ struct Copies<'a> {
 
 impl Artifacts {
     pub fn publish(place: &StepPlace<'_>) -> Result<Self> {
-        let mut all = place.folder.artifacts(place.index, place.step());
+        let mut all = place.folder.artifacts(place.id, place.step());
         all.retain(|artifact| artifact.marked || artifact.path != COMBINED_LOG);
         let (copies, left_out) = Copies::make(place, &all);
         let mut artifacts = Self { left_out, ..Self::default() };
@@ -101,8 +101,7 @@ impl<'a> Copies<'a> {
     /// Also gives the number of files that were left out.
     fn make(place: &'a StepPlace<'a>, all: &'a [Artifact]) -> (Self, usize) {
         let mut copies = Self { place, sizes: BTreeMap::new() };
-        let (output, mut room, mut left_out) =
-            (place.folder.step_output(place.index), MOST_BYTES, 0);
+        let (output, mut room, mut left_out) = (place.folder.step_output(place.id), MOST_BYTES, 0);
         for Artifact { path, .. } in all {
             let source = output.join(path);
             let file = source.symlink_metadata().ok().filter(std::fs::Metadata::is_file);

@@ -78,7 +78,7 @@ fn write(site: &ReportFolder<'_>, repo: &RepoStore, number: u64) -> Result<()> {
 fn without_runs(site: &ReportFolder<'_>, repo: &RepoStore) -> Result<Vec<RunLine>> {
     let mut entries = Vec::new();
     repo.results().visit(|row| {
-        entries.extend(row.run().is_none().then(|| RunLine::of_row(site, repo, row)));
+        entries.extend(row.run.is_none().then(|| RunLine::of_row(site, repo, row)));
         if entries.len() < MOST_EARLIER {
             ControlFlow::Continue(())
         } else {

@@ -48,7 +48,7 @@ impl RunLine {
     fn new(brief: &Brief) -> Self {
         let Brief { subject, status, .. } = brief;
         let title = match subject.title.as_str() {
-            "" if subject.working_dir => "Working directory".to_owned(),
+            "" if subject.commit().is_none() => "Working directory".to_owned(),
             "" => format!("Commit {}", subject.short()),
             title => text::printable(title).into_owned(),
         };
@@ -65,7 +65,7 @@ impl RunLine {
             duration: brief.duration,
             time: Moment(brief.time),
             link: None,
-            is_working_dir: subject.working_dir,
+            is_working_dir: subject.commit().is_none(),
             run: None,
         }
     }

@@ -25,6 +25,7 @@ use self::site::{Audience, ReportFolder};
 use crate::config::Config;
 use crate::error::Problem;
 use crate::store::{RepoStore, Store};
+use crate::sys::paths;
 
 pub use publisher::Publisher;
 
@@ -62,7 +63,7 @@ fn build_repo<'a>(mut site: ReportFolder<'a>, repo: &RepoStore) -> Result<Report
 
 fn audience_at(config: &Config, root: &Path) -> Result<Audience> {
     let Some(site) = &config.site else { return Ok(Audience::Owner) };
-    match real_path(root).strip_prefix(real_path(&site.dir)) {
+    match paths::real(root).strip_prefix(paths::real(&site.dir)) {
         Err(_) => Ok(Audience::Owner),
         Ok(rest) if rest.as_os_str().is_empty() => Ok(Audience::Public),
         Ok(_) => bail!(Problem::refused(
@@ -70,11 +71,4 @@ fn audience_at(config: &Config, root: &Path) -> Result<Audience> {
             "choose a folder outside `site.dir`, or use --publish",
         )),
     }
-}
-
-/// `path` with the links resolved in as much of it as exists.
-fn real_path(path: &Path) -> PathBuf {
-    let resolve =
-        |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
 }

@@ -11,7 +11,7 @@ use super::frame::{self, Frame, Moment};
 use super::listing::{self, RunLine};
 use super::repo_page;
 use super::site::{Audience, OVERVIEW, ReportFolder};
-use crate::model::{RunStatus, State};
+use crate::model::{RunStatus, Sha, State};
 use crate::store::RepoStore;
 use crate::store::overview::RepoOverview;
 use crate::text;
@@ -100,8 +100,7 @@ impl Card {
 
         let mut problems = tell_of(site, &state.problems);
         problems.extend(state.unposted.iter().map(|unsent| {
-            let waiting =
-                format!("The verdict of {} is not posted yet", text::short_sha(&unsent.sha));
+            let waiting = format!("The verdict of {} is not posted yet", unsent.sha.short());
             match site.audience {
                 Audience::Owner => format!("{waiting}: {}", text::printable(&unsent.cause)),
                 Audience::Public => format!("{waiting}."),
@@ -125,7 +124,7 @@ impl Card {
 fn watched(
     site: &ReportFolder<'_>,
     repo: &RepoStore,
-    watched: &BTreeMap<String, String>,
+    watched: &BTreeMap<String, Sha>,
 ) -> Result<Vec<RunLine>> {
     let mut entries = Vec::new();
     for (name, head) in watched {
@@ -141,7 +140,7 @@ fn watched(
 /// The latest verdict of each other ref that was checked of late, unless origin has deleted it.
 fn unwatched(
     repo: &RepoStore,
-    watched: &BTreeMap<String, String>,
+    watched: &BTreeMap<String, Sha>,
     verdicts: &[RunLine],
 ) -> Vec<RunLine> {
     let existing = repo.health().branches;

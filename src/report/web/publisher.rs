@@ -20,7 +20,7 @@ impl Listener for Publisher<'_> {
     fn hear(&self, event: Event<'_>) {
         self.next.hear(event);
         let (what, result) = match event {
-            Event::Opened(run) | Event::Recorded(run) if !run.subject.working_dir => {
+            Event::Opened(run) | Event::Recorded(run) if run.subject.commit().is_some() => {
                 let Some(site) = self.config.site_of(&run.repo) else { return };
                 ("publish", publish(self.config, site, run))
             }
@@ -43,8 +43,9 @@ fn publish(config: &Config, published: &config::Site, run: &Run) -> Result<()> {
     // The status of a rerun that was cut short links to the verdict that still stands.
     if !run.running
         && run.was_cut_short()
-        && let Some(row) = repo.results().latest_of(&run.subject.sha)?
-        && let Some(id) = row.run()
+        && let Some(sha) = run.subject.commit()
+        && let Some(row) = repo.results().latest_of(sha)?
+        && let Some(id) = row.run
     {
         run_page::refresh(&site, &repo, id)?;
     }

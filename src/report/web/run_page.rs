@@ -55,8 +55,7 @@ pub fn refresh(site: &ReportFolder<'_>, repo: &RepoStore, id: RunId) -> Result<b
 pub fn write(site: &ReportFolder<'_>, repo: &RepoStore, run: &Run) -> Result<()> {
     let (folder, bulk) = (repo.run(run.id), site.path(&StepPlace::bulk_of(run)));
     let stamp = stamp(repo, run);
-    let places =
-        || (0..run.steps.len()).map(|index| StepPlace { site, folder: &folder, run, index });
+    let places = || run.step_ids().map(|id| StepPlace { site, folder: &folder, run, id });
     files::if_present(fs::remove_file(site.path(&stamp_page(run))))?;
     files::remove_tree(&bulk)?;
     match places().map(|place| StepDetails::publish(&place)).collect::<Result<Vec<_>>>() {
@@ -78,14 +77,19 @@ fn render(
 ) -> Result<()> {
     let (page, entry) = (Run::page(&run.repo, run.id), RunLine::of_run(site, run.clone()));
     let title = format!("{}: {} · {}", entry.status, entry.title, run.repo);
-    let github = site.slug(repo).filter(|_| !run.subject.working_dir).map(Slug::web_url);
+    let github = site.slug(repo).filter(|_| run.subject.commit().is_some()).map(Slug::web_url);
     let content = RunPage {
         frame: Frame::new(site, &page, &title).under_run(&run.repo, run.id).live_if(run.running),
         run,
         entry,
         started: Moment(run.started),
-        commit_url: github.as_ref().map(|url| format!("{url}/commit/{}", run.subject.sha)),
-        pull_url: github.zip(run.subject.pr).map(|(url, number)| format!("{url}/pull/{number}")),
+        commit_url: github
+            .as_ref()
+            .zip(run.subject.commit())
+            .map(|(url, sha)| format!("{url}/commit/{sha}")),
+        pull_url: github
+            .zip(run.subject.pull_request())
+            .map(|(url, number)| format!("{url}/pull/{number}")),
         steps,
         is_pruned: !has_logs(repo, run) && run.steps.iter().any(|step| step.started),
     };
@@ -104,5 +108,5 @@ fn stamp_page(run: &Run) -> String {
 
 fn has_logs(repo: &RepoStore, run: &Run) -> bool {
     let folder = repo.run(run.id);
-    (0..run.steps.len()).any(|index| folder.step_log(index).exists())
+    run.step_ids().any(|id| folder.step_log(id).exists())
 }

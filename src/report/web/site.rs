@@ -116,7 +116,7 @@ impl<'a> ReportFolder<'a> {
     /// The run, if this audience may see it. A damaged record costs its own page and no more.
     pub fn run(&self, repo: &RepoStore, id: RunId) -> Option<Run> {
         let run = repo.run(id).load().ok().flatten()?;
-        (self.audience == Audience::Owner || !run.subject.working_dir).then_some(run)
+        (self.audience == Audience::Owner || run.subject.commit().is_some()).then_some(run)
     }
 
     pub fn slug(&self, repo: &RepoStore) -> Option<&'a Slug> {

@@ -61,7 +61,7 @@ impl StepDetails {
         let duration =
             if outcome.is_none() { whole.saturating_sub(step.offset) } else { step.duration };
         Self {
-            anchor: format!("s{}", place.index + 1),
+            anchor: format!("s{}", place.id.number()),
             label: text::printable(&step.label).into_owned(),
             status,
             detail: outcome
@@ -89,7 +89,7 @@ impl StepDetails {
 }
 
 fn publish_log(place: &StepPlace<'_>) -> Result<Option<LogExcerpt>> {
-    let (site, source, page) = (place.site, place.folder.step_log(place.index), place.log_page());
+    let (site, source, page) = (place.site, place.folder.step_log(place.id), place.log_page());
     if !source.symlink_metadata().is_ok_and(|log| log.is_file()) {
         return Ok(None);
     }

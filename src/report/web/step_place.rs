@@ -2,19 +2,19 @@
 
 use super::frame::Frame;
 use super::site::ReportFolder;
-use crate::model::{Run, StepRecord};
+use crate::model::{Run, StepId, StepRecord};
 use crate::store::RunFolder;
 
 pub struct StepPlace<'a> {
     pub site: &'a ReportFolder<'a>,
     pub folder: &'a RunFolder,
     pub run: &'a Run,
-    pub index: usize,
+    pub id: StepId,
 }
 
 impl StepPlace<'_> {
     pub fn step(&self) -> &StepRecord {
-        &self.run.steps[self.index]
+        &self.run.steps[self.id]
     }
 
     /// The folder with all that `prune` takes from a run.
@@ -23,7 +23,7 @@ impl StepPlace<'_> {
     }
 
     pub fn page(&self, name: &str) -> String {
-        format!("{}/{}/{name}", Self::bulk_of(self.run), self.index + 1)
+        format!("{}/{}/{name}", Self::bulk_of(self.run), self.id.number())
     }
 
     /// Every server and browser takes `.txt` as text, whatever is in it.

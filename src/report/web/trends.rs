@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::frame::percent;
 use super::listing::RunLine;
-use crate::model::{Outcome, Run, StepRecord};
+use crate::model::{Outcome, Run, Sha, StepRecord};
 use crate::text;
 
 /// How many verdicts the trends look back on.
@@ -108,15 +108,16 @@ fn slowest(verdicts: &[RunLine]) -> Vec<Slow> {
 }
 
 fn flaky(verdicts: &[RunLine]) -> Vec<Flaky<'_>> {
-    let mut seen: BTreeMap<(&str, &str), [Option<&RunLine>; 2]> = BTreeMap::new();
+    let mut seen: BTreeMap<(&str, Option<&Sha>), [Option<&RunLine>; 2]> = BTreeMap::new();
     for (entry, run, step) in steps(verdicts) {
-        let [passed, failed] = seen.entry((&step.label, &run.subject.sha)).or_default();
+        let [passed, failed] = seen.entry((&step.label, run.subject.sha())).or_default();
         let side = match step.outcome {
             Some(Outcome::Passed) => passed,
             Some(
                 Outcome::Exited { .. }
                 | Outcome::Signalled { .. }
                 | Outcome::Rejected { .. }
+                | Outcome::Edited { .. }
                 | Outcome::TimedOut { .. },
             ) => failed,
             _ => continue,

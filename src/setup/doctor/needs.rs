@@ -7,15 +7,16 @@ use bytesize::ByteSize;
 
 use super::Finding;
 use crate::config::{Config, Repo};
-use crate::engine::checkout::Workdir;
 use crate::engine::{Project, missing_requirements};
 use crate::error::Problem;
 use crate::github::{GitHub, Rejection, Trouble};
 use crate::model::Outcome;
 use crate::setup::programs;
+use crate::store::caches::Lane;
 use crate::store::{RepoStore, Store};
 use crate::sys::{Cmd, files, parallel};
 use crate::text;
+use crate::workspace::CommitSource;
 
 /// The first with `git fetch --no-write-fetch-head` and `--end-of-options` everywhere we use it.
 const OLDEST_GIT: [u32; 2] = [2, 31];
@@ -38,21 +39,21 @@ pub fn examine_needs(config: &Config) -> Vec<Finding> {
 fn examine_repo(config: &Config, repo: &Repo, (has_git, has_gh): (bool, bool)) -> Vec<Finding> {
     let store = Store::at(config.state());
     let project = Project::configured(&store, repo);
-    let workdir = Workdir::of_repo(config, repo, project.records.clone());
+    let source = CommitSource::of_repo(config, repo, project.records.clone());
     let finding = |what: &str, seen| Finding::of(format!("{}: {what}", repo.name()), seen);
     let mut findings = Vec::new();
     findings.extend(has_gh.then(|| finding("GitHub", access(config, repo))));
     if has_git {
-        findings.push(finding("workdir", readiness(&workdir, &project.records)));
-        findings.push(finding("origin", branches(config, repo, &workdir)));
+        findings.push(finding("workdir", readiness(&source, &project.records)));
+        findings.push(finding("origin", branches(config, repo, &source)));
     }
     for missing in missing_requirements(repo) {
         if let Outcome::RequirementMissing { tool, install } = missing {
             findings.push(finding(&tool, Err(not_on_path(&tool, &install, config).into())));
         }
     }
-    let steps = project.preview(&workdir).unwrap_or_default();
-    for program in programs::of_repo(repo, &steps) {
+    let plan = project.preview(&source.path(Lane::NamedBranches)).unwrap_or_default();
+    for program in programs::of_repo(repo, plan.steps()) {
         let found = finding(&program, location(&program, repo, config));
         findings.extend(
             (!findings.iter().any(|known| known.subject == found.subject)).then_some(found),
@@ -148,16 +149,16 @@ fn access(config: &Config, repo: &Repo) -> Result<String> {
     ))
 }
 
-fn readiness(workdir: &Workdir, records: &RepoStore) -> Result<String> {
+fn readiness(source: &CommitSource, records: &RepoStore) -> Result<String> {
     // During a run, and until the next one after a crash, its changes are ours.
     if records.restore_point()?.is_none() {
-        workdir.inspect()?;
+        source.inspect()?;
     }
-    Ok(workdir.path().display().to_string())
+    Ok(source.path(Lane::NamedBranches).display().to_string())
 }
 
-fn branches(config: &Config, repo: &Repo, workdir: &Workdir) -> Result<String> {
-    let heads = workdir.remote().heads(repo.branches.is_none()).map_err(|error| {
+fn branches(config: &Config, repo: &Repo, source: &CommitSource) -> Result<String> {
+    let heads = source.origin().refs().map_err(|error| {
         let fix = format!(
             "use a key that needs no agent, or set \"remote\": \"{}\" in {} and run `gh auth login`",
             repo.slug.https_remote(),
@@ -165,7 +166,7 @@ fn branches(config: &Config, repo: &Repo, workdir: &Workdir) -> Result<String> {
         );
         Problem::failed(format!("{error:#}"), fix)
     })?;
-    let (branches, mut faults) = repo.watched(heads.default.as_deref(), &heads.branches);
+    let (branches, mut faults) = repo.watched(heads.default_branch(), &heads.branch_names());
     match faults.pop() {
         Some(fault) => Err(fault.into()),
         None if branches.is_empty() => Ok("reached; no branch is watched".to_owned()),

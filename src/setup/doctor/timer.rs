@@ -13,7 +13,7 @@ use crate::error::Problem;
 use crate::setup::cron::{Crontab, Timer};
 use crate::setup::programs::CRON_PATH;
 use crate::store::Store;
-use crate::sys::{Cmd, paths};
+use crate::sys::{Cmd, Environment, paths};
 use crate::text;
 
 type Variables = BTreeMap<String, OsString>;
@@ -124,7 +124,7 @@ fn ask_bare_self(variables: &Variables) -> Result<Vec<Finding>> {
     let user = ["LOGNAME", "USER"].into_iter().find_map(std::env::var_os).unwrap_or_default();
     let doctor = Cmd::new(std::env::current_exe()?).args(["doctor", "--json", "--needs-only"]);
     let bare = doctor
-        .with_bare_env()
+        .within(Environment::default())
         .envs([("PATH", CRON_PATH), ("SHELL", "/bin/sh")])
         .env("LOGNAME", user);
     let output = bare.env("HOME", &home).envs(variables).dir(home).output()?;

@@ -3,7 +3,6 @@
 mod ddev;
 mod folders;
 mod languages;
-mod leftovers;
 mod manifest;
 mod mise;
 mod node;
@@ -76,7 +75,7 @@ fn run_bare(world: &World, dir: &Path, args: &[&str]) -> Ran {
 }
 
 /// Pushes HEAD, and gives the workdir in which `run app` then checks it.
-fn lend(world: &World, app: &Repo) -> PathBuf {
+fn in_workdir(world: &World, app: &Repo) -> PathBuf {
     app.land(&[]);
     let workdir = app.worktree();
     world.configure(&[app.entry(json!({ "workdir": workdir }))]);

@@ -1,6 +1,6 @@
 //! Composer projects on the host.
 
-use super::{calls, check, lend, plan, project, record_calls_of, run_bare};
+use super::{calls, check, in_workdir, plan, project, record_calls_of, run_bare};
 use crate::support::{write, write_script};
 
 #[test]
@@ -44,7 +44,7 @@ fn advice_from_strict_validation_never_fails() {
 }
 
 #[test]
-fn a_verdict_trusts_neither_vendor_nor_an_ignored_lockfile() {
+fn a_verdict_does_not_trust_vendor() {
     let (world, app) = project(&[("composer.json", "{}"), (".gitignore", "vendor\ncomposer.lock")]);
     app.write(&[("vendor/autoload.php", "")]);
     record_calls_of(&world, &["composer"]);
@@ -55,11 +55,9 @@ fn a_verdict_trusts_neither_vendor_nor_an_ignored_lockfile() {
 
     assert!(install(&["check"]).starts_with("composer install --dry-run"));
     assert!(install(&["check", "--fresh-deps"]).starts_with("composer install --no-progress"));
-    let workdir = lend(&world, &app);
+    let workdir = in_workdir(&world, &app);
     write(&workdir.join("vendor/autoload.php"), "");
     assert!(install(&["run", "app"]).starts_with("composer install --no-progress"));
-    write(&workdir.join("composer.lock"), "{}");
-    assert!(install(&["run", "app", "--no-reuse"]).starts_with("composer update"));
 }
 
 #[test]

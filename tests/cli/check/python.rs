@@ -1,6 +1,6 @@
 //! Python projects.
 
-use super::{RECORD, bare_path, calls, check, lend, plan, project, record_calls_of, run_bare};
+use super::{RECORD, bare_path, calls, check, plan, project, record_calls_of, run_bare};
 use crate::support::{Ran, write, write_script};
 
 #[test]
@@ -43,8 +43,7 @@ fn check_takes_the_folders_environment_but_a_verdict_does_not() {
 
     check(&world, &app, &["--strict"]).ok();
     assert_eq!(calls(&world), ["pytest -q"]);
-    write_script(&lend(&world, &app).join(".venv/bin/pytest"), RECORD);
-    world.run(&["run", "app"]).code(1);
+    world.run_in(&app.clone, &["run"]).code(1);
     assert_eq!(calls(&world), [""; 0]);
 }
 
@@ -110,7 +109,7 @@ fn a_verdict_shuts_out_an_environment_that_leads_to_another_checkout() {
             if is_used {
                 ran.ok();
             } else {
-                ran.code(1).stdout("pytest is missing").stdout("another checkout's code");
+                ran.code(1).stdout("pytest is missing").stderr("your own files in PATH");
             }
         }
     }

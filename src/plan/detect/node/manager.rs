@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::package::{self, Package};
 use crate::error::Problem;
-use crate::model::{Command, Reading};
+use crate::model::Command;
 use crate::plan::detect::scanned_dir::{ScannedDir, text_of, yaml_scalar};
 use crate::plan::detect::tool;
 
@@ -46,17 +46,17 @@ impl<'a> Installation<'a> {
         let root = workspace_root(scanned).unwrap_or(scanned.path);
         let workspace = (root != scanned.path).then(|| Package::load(root)).transpose()?;
         let declared = workspace.as_ref().unwrap_or(package).manager();
-        let locks = || LOCKFILES.into_iter().filter(|(name, _)| scanned.has_in(root, name));
+        let locks = || LOCKFILES.into_iter().filter(|(name, _)| root.join(name).is_file());
         let manager = (declared.and_then(|(name, _)| Manager::named(name)))
             .or_else(|| locks().next().map(|(_, manager)| manager))
-            .unwrap_or(if scanned.has_in(root, PNPM_WORKSPACE) {
+            .unwrap_or(if root.join(PNPM_WORKSPACE).is_file() {
                 Manager::Pnpm
             } else {
                 Manager::Npm
             });
         let is_berry = manager == Manager::Yarn
             && declared.map_or_else(
-                || scanned.has_in(root, ".yarnrc.yml"),
+                || root.join(".yarnrc.yml").is_file(),
                 |(_, version)| !version.starts_with("1."),
             );
         let lockfile = locks().find(|(_, owner)| *owner == manager).map(|(name, _)| name);
@@ -76,16 +76,7 @@ impl<'a> Installation<'a> {
             (Manager::Bun, true) => "install --frozen-lockfile",
             (Manager::Bun, false) => "install --no-save",
         };
-        let install = self.manager.command(self.root).args(line.split(' '));
-        let is_unlocked_npm = self.manager == Manager::Npm && self.lockfile.is_none();
-        if is_unlocked_npm && self.scanned.options.for_verdict && self.root.join(MODULES).exists() {
-            // It would keep the packages that only an earlier commit asked for.
-            let script = format!("rm -rf {MODULES} && exec {}", install.line());
-            let missing = tool::missing("npm", &install.install);
-            return Command::new(["sh", "-c", &script], self.root)
-                .read_as(Reading::Special(tool::NOT_FOUND, missing));
-        }
-        install
+        self.manager.command(self.root).args(line.split(' '))
     }
 
     pub fn script(&self, name: &str) -> Command {
@@ -111,7 +102,7 @@ impl<'a> Installation<'a> {
     }
 
     pub fn is_current(&self, package: &Package) -> bool {
-        if self.scanned.options.for_verdict || self.scanned.options.fresh_deps {
+        if self.scanned.options.fresh_deps {
             return false;
         }
         let modules = self.root.join(MODULES);
@@ -174,10 +165,10 @@ impl Manager {
 /// The workspace above the folder that lists it as a member.
 fn workspace_root<'a>(scanned: &ScannedDir<'a>) -> Option<&'a Path> {
     scanned.upwards().skip(1).find(|dir| {
-        let yaml = scanned.text_in(dir, PNPM_WORKSPACE);
+        let yaml = text_of(&dir.join(PNPM_WORKSPACE));
         let listed = yaml.lines().filter_map(|line| line.trim_start().strip_prefix("- "));
         scanned.is_member(dir, listed.map(yaml_scalar))
-            || scanned.has_in(dir, package::FILE)
+            || dir.join(package::FILE).is_file()
                 && Package::load(dir)
                     .is_ok_and(|package| scanned.is_member(dir, package.workspaces()))
     })

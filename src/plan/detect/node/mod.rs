@@ -5,8 +5,9 @@ mod package;
 
 use self::manager::Installation;
 use self::package::Package;
+use super::driver::Driver;
 use super::scanned_dir::ScannedDir;
-use super::{Driver, tool};
+use super::tool;
 use crate::error::Problem;
 use crate::model::{Command, Kind, Reading};
 use crate::plan::builder::Section;
@@ -36,9 +37,9 @@ fn plan(scanned: &ScannedDir<'_>, section: &mut Section<'_>) -> Result<(), Probl
         section.install("install", installation.install());
     }
     let report_only = lint.and_then(without_fixing);
-    if scanned.options.may_fix() && report_only.is_some() {
+    if !scanned.options.no_fix && report_only.is_some() {
         section.run("lint --fix", Kind::Fix, installation.script("lint").read_as(Reading::AnyExit));
-    } else if scanned.options.may_fix() && has_eslint {
+    } else if !scanned.options.no_fix && has_eslint {
         let fix = installation.eslint().args(["--fix", "."]);
         section.run("eslint --fix", Kind::Fix, fix.read_as(Reading::AnyExit));
     }
@@ -48,11 +49,7 @@ fn plan(scanned: &ScannedDir<'_>, section: &mut Section<'_>) -> Result<(), Probl
     } else if lint.is_some() {
         section.run("lint", Kind::Lint, as_script("lint", installation.script("lint")));
     } else if has_eslint {
-        section.run(
-            "eslint",
-            Kind::Lint,
-            installation.eslint().args(scanned.pin("--config", ESLINT)).args(["."]),
-        );
+        section.run("eslint", Kind::Lint, installation.eslint().args(["."]));
     }
     for (name, kind, script) in [("build", Kind::Build, build), ("test", Kind::Test, test)] {
         if script.is_some() {

@@ -9,8 +9,8 @@ use ratatui::layout::Rect;
 
 use super::log::LogScreen;
 use super::watched::Watched;
-use super::{Pace, Reply, Screen, Target};
-use crate::model::{Artifact, ArtifactAction};
+use super::{ChosenRun, Pace, Reply, Screen};
+use crate::model::{Artifact, ArtifactAction, StepId};
 use crate::report::artifacts::{Done, act_on};
 use crate::report::dash::keys::Key;
 use crate::report::dash::list::List;
@@ -20,36 +20,36 @@ use crate::text;
 
 pub struct ArtifactsScreen {
     watched: Watched,
-    /// Each with the index of its step.
-    listed: Vec<(usize, Artifact)>,
+    /// Each with its step.
+    listed: Vec<(StepId, Artifact)>,
     list: List,
 }
 
 impl ArtifactsScreen {
     /// Lists the whole run's, with the cursor on the first that step `from` marked.
     /// `None` if the run has none.
-    pub fn open(watched: Watched, from: usize) -> Option<Self> {
+    pub fn open(watched: Watched, from: StepId) -> Option<Self> {
         let mut listed = Vec::new();
-        for (index, step) in watched.run.steps.iter().enumerate() {
-            listed.extend(watched.folder.artifacts(index, step).into_iter().map(|it| (index, it)));
+        for (id, step) in watched.run.step_ids().zip(&watched.run.steps) {
+            listed.extend(watched.folder.artifacts(id, step).into_iter().map(|it| (id, it)));
         }
         if listed.is_empty() {
             return None;
         }
         listed.sort_by_key(|(_, artifact)| !artifact.marked);
         let mut list = List::default();
-        list.selected =
-            listed.iter().position(|(index, it)| *index == from && it.marked).unwrap_or(0);
+        list.selected = listed.iter().position(|(id, it)| *id == from && it.marked).unwrap_or(0);
         Some(Self { watched, listed, list })
     }
 
     /// Text is viewed here, which works over SSH too. Opening shows text whatever its action.
     fn act(&self, key: Key) -> Result<Reply> {
-        let (index, artifact) = &self.listed[self.list.selected];
-        let file = self.watched.folder.artifact_path(*index, artifact);
+        let (id, artifact) = &self.listed[self.list.selected];
+        let file = self.watched.folder.artifact_path(*id, artifact);
         let file = file.with_context(|| format!("`{}` is no longer there", artifact.name))?;
         if (key == Key::Open || artifact.action == ArtifactAction::View) && is_text(&file)? {
-            let log = LogScreen::of_artifact(self.watched.target(), artifact.name.clone(), file);
+            let log =
+                LogScreen::of_artifact(self.watched.chosen_run(), artifact.name.clone(), file);
             return Ok(Reply::Open(Box::new(log)));
         }
         Ok(Reply::Say(match act_on(&file, artifact.action)? {
@@ -77,14 +77,14 @@ impl Screen for ArtifactsScreen {
             look::line([(BOLD, text::count(count, "artifact")), (PLAIN, run.subject.short())]);
         let in_view = self.list.view(count, look::below_rule(area));
         let area = look::section(frame, area, &title, &self.list.place(count));
-        let row = |(index, artifact): &(usize, Artifact)| {
-            let file = folder.step_output(*index).join(&artifact.path).symlink_metadata();
+        let row = |(id, artifact): &(StepId, Artifact)| {
+            let file = folder.step_output(*id).join(&artifact.path).symlink_metadata();
             let size = file.ok().filter(std::fs::Metadata::is_file).map(|file| file.len());
             let cells = [
                 (CYAN, artifact.action.to_string()),
                 (if artifact.marked { BOLD } else { PLAIN }, artifact.name.clone()),
                 (DIM, size.map(|size| bytesize::ByteSize(size).to_string()).unwrap_or_default()),
-                (DIM, run.steps.get(*index).map(|step| step.label.clone()).unwrap_or_default()),
+                (DIM, run.steps.get(id.0).map(|step| step.label.to_string()).unwrap_or_default()),
             ];
             cells.map(|cell| look::line([cell]))
         };
@@ -105,8 +105,8 @@ impl Screen for ArtifactsScreen {
         Pace::live_if(self.watched.run.running)
     }
 
-    fn target(&self) -> Option<Target> {
-        Some(self.watched.target())
+    fn chosen_run(&self) -> Option<ChosenRun> {
+        Some(self.watched.chosen_run())
     }
 }
 

@@ -10,8 +10,8 @@ use ratatui::text::{Line, Text};
 use ratatui::widgets::{Paragraph, Wrap};
 
 use super::watched::Watched;
-use super::{Pace, Reply, Screen, Target};
-use crate::model::{Outcome, StepRecord};
+use super::{ChosenRun, Pace, Reply, Screen};
+use crate::model::{Outcome, StepId, StepRecord};
 use crate::report::dash::keys::Key;
 use crate::report::dash::look;
 use crate::report::dash::pager::{Pager, Place};
@@ -25,29 +25,29 @@ pub struct LogScreen {
 }
 
 enum Owner {
-    Step(Watched, usize),
+    Step(Watched, StepId),
     /// A verdict that has a log but no run.
-    Verdict(Target),
-    Artifact(Target, String),
+    Verdict(ChosenRun),
+    Artifact(ChosenRun, String),
 }
 
 impl LogScreen {
-    pub fn of_step(watched: Watched, index: usize) -> Self {
-        let pager = Pager::at_end(watched.folder.step_log(index));
-        Self { of: Owner::Step(watched, index), pager, typing: None }
+    pub fn of_step(watched: Watched, id: StepId) -> Self {
+        let pager = Pager::at_end(watched.folder.step_log(id));
+        Self { of: Owner::Step(watched, id), pager, typing: None }
     }
 
-    pub fn of_verdict(target: Target, log: PathBuf) -> Self {
-        Self { of: Owner::Verdict(target), pager: Pager::at_end(log), typing: None }
+    pub fn of_verdict(chosen_run: ChosenRun, log: PathBuf) -> Self {
+        Self { of: Owner::Verdict(chosen_run), pager: Pager::at_end(log), typing: None }
     }
 
-    pub fn of_artifact(target: Target, name: String, file: PathBuf) -> Self {
-        Self { of: Owner::Artifact(target, name), pager: Pager::at_start(file), typing: None }
+    pub fn of_artifact(chosen_run: ChosenRun, name: String, file: PathBuf) -> Self {
+        Self { of: Owner::Artifact(chosen_run, name), pager: Pager::at_start(file), typing: None }
     }
 
     fn step(&self) -> Option<&StepRecord> {
-        let Owner::Step(watched, index) = &self.of else { return None };
-        watched.run.steps.get(*index)
+        let Owner::Step(watched, id) = &self.of else { return None };
+        watched.run.steps.get(id.0)
     }
 
     fn is_live(&self) -> bool {
@@ -59,7 +59,7 @@ impl LogScreen {
             Owner::Step(watched, _) => {
                 look::line(self.step().into_iter().flat_map(|step| watched.describe(step)).take(3))
             }
-            Owner::Verdict(target) => look::headline(&target.brief),
+            Owner::Verdict(chosen_run) => look::headline(&chosen_run.brief),
             Owner::Artifact(_, name) => look::span(BOLD, name).into(),
         }
     }
@@ -81,7 +81,7 @@ impl Screen for LogScreen {
     fn name(&self) -> String {
         match &self.of {
             Owner::Step(..) => "log".to_owned(),
-            Owner::Verdict(target) => target.brief.subject.short(),
+            Owner::Verdict(chosen_run) => chosen_run.brief.subject.short(),
             Owner::Artifact(_, name) => name.clone(),
         }
     }
@@ -112,8 +112,8 @@ impl Screen for LogScreen {
             (Key::Search, _) => self.typing = Some((String::new(), self.pager.bookmark())),
             (Key::NextMatch, _) => self.pager.search_on(true)?,
             (Key::PreviousMatch, _) => self.pager.search_on(false)?,
-            (Key::Artifacts | Key::Act, Owner::Step(watched, index)) => {
-                return Ok(Reply::OpenArtifacts(Box::new(watched.clone()), *index));
+            (Key::Artifacts | Key::Act, Owner::Step(watched, id)) => {
+                return Ok(Reply::OpenArtifacts(Box::new(watched.clone()), *id));
             }
             _ => {}
         }
@@ -124,10 +124,10 @@ impl Screen for LogScreen {
         if self.pager.is_searching() { Pace::Busy } else { Pace::live_if(self.is_live()) }
     }
 
-    fn target(&self) -> Option<Target> {
+    fn chosen_run(&self) -> Option<ChosenRun> {
         Some(match &self.of {
-            Owner::Step(watched, _) => watched.target(),
-            Owner::Verdict(target) | Owner::Artifact(target, _) => target.clone(),
+            Owner::Step(watched, _) => watched.chosen_run(),
+            Owner::Verdict(chosen_run) | Owner::Artifact(chosen_run, _) => chosen_run.clone(),
         })
     }
 

@@ -14,6 +14,7 @@ use ratatui::layout::Rect;
 
 use self::watched::Watched;
 use super::keys::Key;
+use crate::model::StepId;
 use crate::store::RepoStore;
 use crate::store::overview::Brief;
 
@@ -38,7 +39,7 @@ pub trait Screen {
     fn pace(&self) -> Pace;
 
     /// The run that `r` and `c` are for.
-    fn target(&self) -> Option<Target>;
+    fn chosen_run(&self) -> Option<ChosenRun>;
 
     /// The words being typed, if the screen has asked for some.
     fn prompt(&self) -> Option<&str> {
@@ -55,7 +56,7 @@ pub enum Reply {
     Stay,
     Open(Box<dyn Screen>),
     /// A run's artifacts, starting at those of one step.
-    OpenArtifacts(Box<Watched>, usize),
+    OpenArtifacts(Box<Watched>, StepId),
     Say(String),
 }
 
@@ -69,7 +70,7 @@ pub enum Pace {
 }
 
 #[derive(Clone)]
-pub struct Target {
+pub struct ChosenRun {
     pub records: RepoStore,
     pub brief: Brief,
 }

@@ -8,7 +8,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Wrap};
 
-use super::{Pace, Reply, Runs, Screen, Target};
+use super::{ChosenRun, Pace, Reply, Runs, Screen};
 use crate::config::Config;
 use crate::report::dash::keys::Key;
 use crate::report::dash::list::List;
@@ -82,9 +82,9 @@ impl Screen for Repos {
         Pace::live_if(self.shown.iter().any(|repo| !repo.running.is_empty()))
     }
 
-    fn target(&self) -> Option<Target> {
+    fn chosen_run(&self) -> Option<ChosenRun> {
         let (records, repo) = self.chosen()?;
-        Some(Target { records, brief: briefs(repo).last()?.clone() })
+        Some(ChosenRun { records, brief: briefs(repo).last()?.clone() })
     }
 }
 

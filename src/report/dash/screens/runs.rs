@@ -8,7 +8,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
 
 use super::log::LogScreen;
-use super::{Pace, Reply, Screen, Steps, Target};
+use super::{ChosenRun, Pace, Reply, Screen, Steps};
 use crate::error;
 use crate::model::{RunId, RunStatus};
 use crate::report::dash::keys::{Key, Motion};
@@ -47,7 +47,7 @@ impl Runs {
         if self.bare.is_none() {
             let bare = self.bare.insert(Vec::new());
             self.records.results().visit(|row| {
-                bare.extend(row.run().is_none().then_some(row));
+                bare.extend(row.run.is_none().then_some(row));
                 ControlFlow::<()>::Continue(())
             })?;
         }
@@ -79,8 +79,9 @@ impl Runs {
             return Ok(Box::new(Steps::open(records, id)?));
         }
         let named = brief.log.clone().filter(|log| log.is_absolute() && log.is_file());
-        let log = named.unwrap_or_else(|| records.commit_log(&brief.subject.sha));
-        Ok(Box::new(LogScreen::of_verdict(Target { records, brief }, log)))
+        let log =
+            named.or_else(|| Some(records.commit_log(brief.subject.commit()?))).unwrap_or_default();
+        Ok(Box::new(LogScreen::of_verdict(ChosenRun { records, brief }, log)))
     }
 }
 
@@ -129,8 +130,11 @@ impl Screen for Runs {
         Pace::live_if(self.shows_running)
     }
 
-    fn target(&self) -> Option<Target> {
-        Some(Target { records: self.records.clone(), brief: self.brief(self.list.selected).ok()? })
+    fn chosen_run(&self) -> Option<ChosenRun> {
+        Some(ChosenRun {
+            records: self.records.clone(),
+            brief: self.brief(self.list.selected).ok()?,
+        })
     }
 }
 

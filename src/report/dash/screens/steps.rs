@@ -8,8 +8,8 @@ use ratatui::text::Line;
 
 use super::log::LogScreen;
 use super::watched::Watched;
-use super::{Pace, Reply, Screen, Target};
-use crate::model::{RunId, StepRecord};
+use super::{ChosenRun, Pace, Reply, Screen};
+use crate::model::{RunId, StepId, StepRecord};
 use crate::report::dash::keys::{Key, Motion};
 use crate::report::dash::list::List;
 use crate::report::dash::look;
@@ -34,19 +34,19 @@ impl Steps {
         let run = &self.watched.run;
         let under_way = run.steps.iter().position(StepRecord::is_under_way);
         let last_started = || run.steps.iter().rposition(|step| step.started);
-        under_way.or(run.first_trouble()).or_else(last_started).unwrap_or(0)
+        under_way.or(run.first_trouble().map(|id| id.0)).or_else(last_started).unwrap_or(0)
     }
 
     fn log(&self) -> Option<LogScreen> {
         let index = self.list.selected;
         (index < self.watched.run.steps.len())
-            .then(|| LogScreen::of_step(self.watched.clone(), index))
+            .then(|| LogScreen::of_step(self.watched.clone(), StepId(index)))
     }
 
     fn summary(&self) -> Line<'static> {
         let run = &self.watched.run;
         let attempt = (run.attempt > 1).then(|| format!("attempt {}", run.attempt));
-        let place = run.subject.working_dir.then(|| "working directory".to_owned());
+        let place = run.subject.commit().is_none().then(|| "working directory".to_owned());
         let when = (!run.running).then(|| text::ago(run.ended()));
         let facts = [when, attempt, place].into_iter().flatten().map(|fact| (DIM, fact));
         look::line([(PLAIN, run.summary())].into_iter().chain(facts))
@@ -87,7 +87,7 @@ impl Screen for Steps {
         let height = look::cells(steps.len()).min(area.height / 3).max(1) + 1;
         let [head, upper, _gap, lower] =
             Layout::vertical([Length(1), Length(height), Length(1), Fill(1)]).areas(area);
-        look::draw_line(frame, head, &look::headline(&self.watched.target().brief));
+        look::draw_line(frame, head, &look::headline(&self.watched.chosen_run().brief));
         let in_view = self.list.view(steps.len(), look::below_rule(upper));
         let upper = look::section(frame, upper, &self.summary(), &self.list.place(steps.len()));
         let row = |step| self.watched.describe(step).map(|cell| look::line([cell]));
@@ -115,7 +115,7 @@ impl Screen for Steps {
             (Key::Artifacts | Key::Act, _) => {
                 return Ok(Reply::OpenArtifacts(
                     Box::new(self.watched.clone()),
-                    self.list.selected,
+                    StepId(self.list.selected),
                 ));
             }
             _ => {}
@@ -127,7 +127,7 @@ impl Screen for Steps {
         Pace::live_if(self.watched.run.running)
     }
 
-    fn target(&self) -> Option<Target> {
-        Some(self.watched.target())
+    fn chosen_run(&self) -> Option<ChosenRun> {
+        Some(self.watched.chosen_run())
     }
 }

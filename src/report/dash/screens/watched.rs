@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::Target;
+use super::ChosenRun;
 use crate::model::{Outcome, Run, RunId, RunStatus, StepRecord};
 use crate::report::out::{self, DIM, PLAIN};
 use crate::report::table::Cell;
@@ -34,8 +34,8 @@ impl Watched {
         Ok(())
     }
 
-    pub fn target(&self) -> Target {
-        Target { records: self.records.clone(), brief: Brief::of_run(&self.run) }
+    pub fn chosen_run(&self) -> ChosenRun {
+        ChosenRun { records: self.records.clone(), brief: Brief::of_run(&self.run) }
     }
 
     /// A step's grade, label and time, and anything more that its outcome says.
@@ -56,6 +56,6 @@ impl Watched {
                 if *outcome == Outcome::Passed { String::new() } else { outcome.to_string() };
             ((out::style_of_grade(grade), grade.to_string()), took(step.duration), words)
         };
-        [(grade.0.bold(), grade.1), (PLAIN, step.label.clone()), (DIM, time), (PLAIN, words)]
+        [(grade.0.bold(), grade.1), (PLAIN, step.label.to_string()), (DIM, time), (PLAIN, words)]
     }
 }

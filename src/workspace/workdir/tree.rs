@@ -55,7 +55,7 @@ impl Tree {
     }
 
     pub fn survey_submodules(&self) -> Result<Vec<Self>> {
-        let survey = |path: &PathBuf| Self::survey(self.git.nested(path), self.prefix.join(path));
+        let survey = |path: &PathBuf| Self::survey(self.git.moved_to(path), self.prefix.join(path));
         self.submodules.iter().map(survey).collect()
     }
 

@@ -8,71 +8,58 @@ use fs_err as fs;
 use walkdir::WalkDir;
 
 use super::tree::Tree;
-use super::{force_checkout, git_for};
 use crate::error::{Problem, ProblemKind};
 use crate::git::Git;
+use crate::model::Sha;
 use crate::store::RepoStore;
 use crate::store::restore_point::RestorePoint;
 use crate::sys::{files, interrupt};
 
-/// Ends the lease of a run that has just ended. Says whether tracked files had changed.
-pub fn restore(records: &RepoStore) -> Result<bool> {
-    let Some(lease) = records.restore_point()? else { return Ok(false) };
-    drop_restore_point(records, &lease, &records.run(lease.run).leavings())
+/// After a run that has just ended.
+pub fn restore(records: &RepoStore) -> Result<()> {
+    let Some(point) = records.restore_point()? else { return Ok(()) };
+    go_back(records, &point, &records.run(point.run).leavings())
 }
 
-/// Ends a lease that an earlier process left, if there is one.
+/// After a run that an earlier process left, if there is one.
 pub fn repair(records: &RepoStore) -> Result<()> {
-    let lease = match records.restore_point() {
-        // With no word of what is ours, a lent workdir is refused if need be, and ours is cleaned.
-        Err(error) if !ProblemKind::NewerFormat.explains(&error) => {
-            return records.drop_restore_point();
+    match records.restore_point() {
+        Ok(None) => Ok(()),
+        Err(error) if ProblemKind::NewerFormat.explains(&error) => Err(error),
+        // Since then the user may have worked there, so what is moved aside is kept for good.
+        Ok(Some(point)) if !point.is_owned => {
+            go_back(records, &point, &records.run(point.run).displaced())
         }
-        lease => lease?,
-    };
-    let Some(lease) = lease else { return Ok(()) };
-    // Since then the user may have worked there, so what is moved aside is kept for good.
-    let folder = records.run(lease.run);
-    drop_restore_point(
-        records,
-        &lease,
-        &if lease.is_owned { folder.leavings() } else { folder.displaced() },
-    )
-    .map(drop)
+        // With no word of what is ours, the workdir is refused if need be.
+        _ => records.drop_restore_point(),
+    }
 }
 
-fn drop_restore_point(records: &RepoStore, lease: &RestorePoint, kept: &Path) -> Result<bool> {
-    let git = git_for(&lease.workdir);
-    let mut undone = if lease.workdir.exists() { undo(&git, lease, kept) } else { Ok(true) };
-    if undone.is_err() {
+fn go_back(records: &RepoStore, point: &RestorePoint, kept: &Path) -> Result<()> {
+    let git = Git::at(&point.workdir).with_lfs();
+    let undone = undo(&git, point, kept).or_else(|_| {
         // The usual cause is a folder that the check made read-only.
-        files::make_writable(&lease.workdir)?;
-        undone = undo(&git, lease, kept).map(|_| true);
-    }
-    let may_pass = |error: &anyhow::Error| {
-        interrupt::pending().is_some() || files::tells_of_full_disk(&format!("{error:#}"))
-    };
+        files::make_writable(&point.workdir);
+        undo(&git, point, kept)
+    });
     match undone {
-        Err(error) if may_pass(&error) => return Err(error),
-        Err(_) if lease.is_owned => files::move_aside(&lease.workdir, &kept.join("broken-clone"))?,
-        // The lease stays, or what the check left would pass for the user's own files.
-        Err(error) if lease.workdir.join(".git").exists() => bail!(Problem::refused(
+        Err(error) if interrupt::pending().is_some() => Err(error),
+        // The restore point stays, or what the check left would pass for the user's own files.
+        Err(error) if point.workdir.join(".git").exists() => bail!(Problem::refused(
             format!(
                 "could not put the workdir {} back in order: {error:#}",
-                lease.workdir.display()
+                point.workdir.display()
             ),
             "fix that, or delete the workdir and make it again",
         )),
         // The next look at a workdir that is no checkout says how to make one.
-        _ => {}
+        _ => records.drop_restore_point(),
     }
-    records.drop_restore_point()?;
-    Ok(undone.unwrap_or(true))
 }
 
-/// Brings the workdir back to what `lease` describes. Says whether tracked files had changed.
-pub(super) fn undo(git: &Git, lease: &RestorePoint, kept: &Path) -> Result<bool> {
-    let (mut had_changed, mut trees) = (false, vec![Tree::survey(git.clone(), PathBuf::new())?]);
+/// Brings the workdir back to what `point` describes.
+pub(super) fn undo(git: &Git, point: &RestorePoint, kept: &Path) -> Result<()> {
+    let mut trees = vec![Tree::survey(git.clone(), PathBuf::new())?];
     while let Some(mut tree) = trees.pop() {
         for lock in ["index.lock", "HEAD.lock"] {
             files::if_present(fs::remove_file(tree.git.git_dir().join(lock)))?;
@@ -80,25 +67,24 @@ pub(super) fn undo(git: &Git, lease: &RestorePoint, kept: &Path) -> Result<bool>
         let head = tree.git.head()?;
         // A submodule stays at its commit: the next checkout moves it in any case.
         let wanted =
-            lease.sha.clone().filter(|_| tree.prefix.as_os_str().is_empty()).or(head.clone());
+            point.sha.clone().filter(|_| tree.prefix.as_os_str().is_empty()).or(head.clone());
         if wanted != head || !tree.modified.is_empty() || !tree.unwatched.is_empty() {
-            reset_tracked(&tree, wanted.as_deref(), kept)?;
+            reset_tracked(&tree, wanted.as_ref(), kept)?;
             tree = Tree::survey(tree.git, tree.prefix)?;
-            had_changed = true;
         }
-        while sweep_untracked(&tree, lease, kept)? {
+        while sweep_untracked(&tree, point, kept)? {
             tree = Tree::survey(tree.git, tree.prefix)?;
         }
         trees.extend(tree.survey_submodules()?);
     }
-    Ok(had_changed)
+    Ok(())
 }
 
 /// The index is reset before the files, so that a file which the check only staged is not deleted.
-fn reset_tracked(tree: &Tree, sha: Option<&str>, kept: &Path) -> Result<()> {
+fn reset_tracked(tree: &Tree, sha: Option<&Sha>, kept: &Path) -> Result<()> {
     let git = &tree.git;
     let Some(sha) = sha else { return git.cmd(["read-tree", "--empty"]).run() };
-    git.cmd(["update-ref", "--no-deref", "HEAD", sha]).run()?;
+    git.cmd(["update-ref", "--no-deref", "HEAD"]).arg(sha).run()?;
     // `--reset` keeps what git knows of unchanged files, and with it any order to overlook them.
     git.cmd(["read-tree"]).args(tree.unwatched.is_empty().then_some("--reset")).arg(sha).run()?;
     git.cmd(["update-index", "-q", "--refresh"]).output()?;
@@ -109,12 +95,12 @@ fn reset_tracked(tree: &Tree, sha: Option<&str>, kept: &Path) -> Result<()> {
     output.push(patch);
     git.cmd(["diff-files", "--patch", "--binary", "--ignore-submodules"]).arg(output).run()?;
 
-    force_checkout(git, sha)
+    git.force_checkout(sha)
 }
 
 /// Says whether it moved a `.gitignore`, which may have been hiding more.
-fn sweep_untracked(tree: &Tree, lease: &RestorePoint, kept: &Path) -> Result<bool> {
-    let is_new = |path: &&PathBuf| !lease.untracked.contains(&tree.name(path));
+fn sweep_untracked(tree: &Tree, point: &RestorePoint, kept: &Path) -> Result<bool> {
+    let is_new = |path: &&PathBuf| !point.untracked.contains(&tree.name(path));
     for file in tree.untracked_files.iter().filter(is_new) {
         files::move_aside(
             &tree.git.dir().join(file),

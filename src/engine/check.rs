@@ -1,0 +1,108 @@
+//! `local-ci check`: the project's own steps, on the user's working directory. Nothing is posted.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::markers::Markers;
+use super::target::{Planning, Target, TargetFiles};
+use super::{Checked, Engine, LocalProject, ReuseMode};
+use crate::error::Problem;
+use crate::exec::{self, Detached, Inherited, Limits, Shell};
+use crate::model::{Plan, Policy, Step, Strictness};
+use crate::sys::lock::MachineLock;
+use crate::sys::parallel;
+use crate::{plan, text};
+
+/// What `local-ci check` was asked for.
+pub struct CheckRequest {
+    /// The current folder and the folders named, all absolute and with no links in them.
+    pub root: PathBuf,
+    pub dirs: Vec<PathBuf>,
+    pub options: plan::Options,
+    /// Labels of the only steps to run, beside what they need. Empty for all.
+    pub only: Vec<String>,
+    pub strictness: Strictness,
+    pub limits: Limits,
+    pub reuse: ReuseMode,
+    /// Whether to wait for the machine, and hold it meanwhile.
+    pub waits: bool,
+}
+
+impl CheckRequest {
+    /// A dry run executes nothing of the project's.
+    pub fn plan(&self, is_dry_run: bool) -> Result<Plan> {
+        let shell =
+            Shell { environment: Inherited::new(None).finish().into(), wrapper: Vec::new() };
+        let launch: plan::Launch<'_> = &|command| shell.cmd(command);
+        let plan = plan::discover(&plan::Request {
+            root: &self.root,
+            dirs: &self.dirs,
+            options: self.options,
+            environment: &shell.environment,
+            launch: (!is_dry_run).then_some(launch),
+        });
+        narrow(plan?, &self.only)
+    }
+
+    fn scanned(&self) -> &[PathBuf] {
+        if self.dirs.is_empty() { std::slice::from_ref(&self.root) } else { &self.dirs }
+    }
+}
+
+impl Engine<'_> {
+    pub fn check(&self, request: &CheckRequest) -> Result<Checked> {
+        let (config, store, scanned) = (self.config, &self.store, request.scanned());
+        let mut facts = vec![exec::reentry_guard(&scanned[0])?];
+        let must_wait = request.waits && !MachineLock::is_held_by_our_parent(store.root());
+        let machine = must_wait.then(|| self.take_machine(true)).transpose()?;
+        facts.extend(machine.as_ref().map(MachineLock::variable));
+        // Both wait on git. With no config to apply, planning needs nothing from the other.
+        let (local, plan) = parallel::both(
+            || LocalProject::find(config, store, &scanned[0]),
+            || request.plan(false),
+        );
+        let (local, plan) = (local?, plan?);
+        local.claim_records()?;
+        let checked = self.run_target(Target {
+            project: &local.project,
+            settings: None,
+            subject: local.working_dir(),
+            files: TargetFiles::InFolder(request.root.clone()),
+            planning: Planning::Done(plan),
+            policy: Policy::Advisory(request.strictness),
+            limits: request.limits,
+            reuse: request.reuse,
+            detached: Detached::Unseen,
+            markers: Markers::of_folders(
+                scanned,
+                local.checkout.as_ref(),
+                !request.only.is_empty(),
+            ),
+            facts,
+        })?;
+        // A machine that only ever runs `check` has no poll to do this.
+        self.prune_daily();
+        Ok(checked)
+    }
+}
+
+/// Keeps the steps that `only` names, what they need, and any broken set-up.
+fn narrow(plan: Plan, only: &[String]) -> Result<Plan> {
+    if only.is_empty() {
+        return Ok(plan);
+    }
+    let steps = plan.steps();
+    let unknown = only.iter().find(|name| !steps.iter().any(|step| step.label.answers_to(name)));
+    if let Some(name) = unknown.filter(|_| !steps.iter().any(Step::is_broken_setup)) {
+        let labels: Vec<&str> = steps.iter().map(|step| &*step.label).collect();
+        let fix = match labels.as_slice() {
+            [] => "there are no steps here".to_owned(),
+            labels => format!("the steps are {}; --dry-run lists them all", text::some_of(labels)),
+        };
+        bail!(Problem::refused(format!("no step is named `{name}`"), fix));
+    }
+    Ok(plan.narrowed(|step| {
+        step.is_broken_setup() || only.iter().any(|name| step.label.answers_to(name))
+    }))
+}

@@ -1,0 +1,306 @@
+//! The one way from a target to a recorded run: files, plan, execute, record.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::edits::EditRule;
+use super::fixes::{FixTracker, Fixes};
+use super::observer::JobObserver;
+use super::recorder::Recorder;
+use super::reuse::{StepReuse, TreeReuse};
+use super::surroundings::Surroundings;
+use super::target::{Planning, Target, TargetFiles};
+use super::{Engine, missing_requirements, project};
+use crate::config::Repo;
+use crate::config::values::PathGlobs;
+use crate::exec::{self, Execution, Launcher};
+use crate::model::{Event, Label, Outcome, Plan, Policy, Run, StepRecord, Verdict};
+use crate::plan::manifest::Manifest;
+use crate::store::caches::Lane;
+use crate::store::journal::Entry;
+use crate::sys::files::Durability;
+use crate::sys::interrupt::{self, CancelLine};
+use crate::sys::{Token, parallel, test_hooks};
+use crate::workspace::workdir::{self, Baseline, Workdir};
+use crate::workspace::{CheckedOut, CommitSource, Fetched, TrackedFiles};
+
+pub struct Checked {
+    pub run: Run,
+    pub fixes: Vec<Fixes>,
+}
+
+/// Why a run ended outside its steps.
+enum Stopped {
+    InCheckout(anyhow::Error),
+    ByError(anyhow::Error),
+    ByFullDisk,
+}
+
+impl From<anyhow::Error> for Stopped {
+    fn from(error: anyhow::Error) -> Self {
+        Self::ByError(error)
+    }
+}
+
+struct Attempt<'a> {
+    engine: &'a Engine<'a>,
+    target: Target<'a>,
+    lane: Lane,
+    token: Token,
+    recorder: Recorder<'a>,
+    /// A commit's run is in the journal until its verdict is posted.
+    entry: Option<Entry>,
+    tree_reuse: Option<TreeReuse>,
+    fixes: FixTracker,
+}
+
+/// A commit's files, ready for one job.
+struct JobFiles {
+    checked_out: CheckedOut,
+    allow_edits: PathGlobs,
+}
+
+impl Engine<'_> {
+    /// An error means that the target was refused, or that no record could be written.
+    pub(super) fn run_target(&self, target: Target<'_>) -> Result<Checked> {
+        let (records, is_commit) = (&target.project.records, target.subject.commit().is_some());
+        let baseline = self.inspect(&target)?;
+        let earlier = target.subject.commit().map(|sha| records.results().attempts_of(sha));
+        let run = Run {
+            attempt: earlier.transpose()?.map_or(0, |rows| rows.len()) + 1,
+            posts: is_commit && self.posts && target.project.slug.is_some(),
+            source: target.plan_source(),
+            ..Run::new(&records.name, target.subject.clone(), target.policy)
+        };
+        let has_room = !is_commit || self.store.keep_reserve();
+        let _deferral = interrupt::defer();
+        let (token, recorder) = (Token::new()?, Recorder::open(&*self.listener, records, run)?);
+        let cancel_line = CancelLine::open(&recorder.folder().cancel_line())?;
+        let entry =
+            is_commit.then(|| self.open_entry(target.project, &recorder, &token)).transpose()?;
+        self.listener.hear(Event::Opened(recorder.run()));
+        if let Some(entry) = &entry {
+            self.post_pending(entry, |destination| vec![destination.pending()]);
+            test_hooks::crash_point("pending");
+        }
+
+        let (lane, fixes) =
+            (Lane::of(target.subject.trigger()), FixTracker::new(recorder.folder().clone()));
+        let mut attempt =
+            Attempt { engine: self, target, lane, token, recorder, entry, tree_reuse: None, fixes };
+        let stopped =
+            if has_room { attempt.work(baseline).err() } else { Some(Stopped::ByFullDisk) };
+        let halt = stopped.map(|stopped| attempt.stage_and_outcome(stopped));
+        drop(cancel_line);
+        attempt.finish(halt)
+    }
+
+    /// Refuses a workdir that is not fit for a run.
+    fn inspect(&self, target: &Target<'_>) -> Result<Baseline> {
+        let TargetFiles::OfCommit(source) = &target.files else { return Ok(Baseline::default()) };
+        let (records, in_use) = (&target.project.records, source.workdir().map(Workdir::path));
+        match workdir::repair(records) {
+            // A workdir that is no longer in use need not hold up the one that is.
+            Err(error)
+                if records.restore_point()?.is_some_and(|it| Some(&*it.workdir) != in_use) =>
+            {
+                self.warn(&crate::error::explain(&error));
+            }
+            repaired => repaired?,
+        }
+        source.inspect()
+    }
+}
+
+impl Attempt<'_> {
+    fn work(&mut self, baseline: Baseline) -> Result<(), Stopped> {
+        let missing = self.target.settings.map(missing_requirements).unwrap_or_default();
+        if !missing.is_empty() {
+            let record = |outcome| StepRecord::ended(Label::bare("requires"), outcome);
+            self.recorder.run_mut().steps = missing.into_iter().map(record).collect();
+            return Ok(());
+        }
+        let commit = self.fetch().map_err(Stopped::InCheckout)?;
+        let recalled =
+            self.tree_reuse.as_ref().and_then(|tree| tree.recall(self.recorder.folder()));
+        if let Some(steps) = recalled {
+            self.recorder.run_mut().steps = steps;
+            return Ok(());
+        }
+
+        let (store, records) = (&self.engine.store, &self.target.project.records);
+        let _in_use = [records.lane_folder(self.lane), store.shared_cache(self.lane)]
+            .iter()
+            .map(crate::store::caches::CacheFolder::start_using)
+            .collect::<Result<Vec<_>>>()?;
+        let top = self.top();
+        let check_out = |attempt: &Self, baseline| {
+            let files = commit
+                .as_ref()
+                .map(|(source, fetched)| attempt.check_out(source, fetched, baseline));
+            files.transpose().map_err(Stopped::InCheckout)
+        };
+        let find_surroundings = Surroundings::finder(&self.engine.github, &self.target, &top);
+        // Both wait on other programs.
+        let (surroundings, files) = parallel::both(find_surroundings, || check_out(self, baseline));
+        let mut files = files?;
+        let launcher = self.launcher(surroundings, files.as_ref())?;
+        let plan = self.plan(&top, &launcher)?;
+
+        let (run, limits) = (self.recorder.run(), self.target.limits);
+        let mut reuse = StepReuse::new(self.engine, run, &plan, &self.target);
+        let estimates = super::estimates::of(&self.target.project.records, &plan, limits.overlap);
+        let (folder, deadline) =
+            (self.recorder.folder().clone(), exec::deadline_after(limits.timeout));
+        for (place, job) in plan.jobs().iter().enumerate() {
+            if let Some((source, _)) = commit.as_ref().filter(|_| place > 0) {
+                files = check_out(self, source.release().and_then(|()| source.inspect())?)?;
+            }
+            let edits = files.take().map(|files| self.edit_rule(files)).transpose()?;
+            let Self { engine, recorder, fixes, target, .. } = self;
+            let mut observer =
+                JobObserver { engine, plan: &plan, recorder, reuse: &mut reuse, fixes, edits };
+            let (plan, estimates, folder, launcher) = (&plan, &estimates, &folder, &launcher);
+            Execution {
+                plan,
+                job,
+                estimates,
+                folder,
+                launcher,
+                limits,
+                deadline,
+                detached: target.detached,
+            }
+            .run(&mut observer)?;
+            observer.job_ended()?;
+        }
+        Ok(())
+    }
+
+    /// `None` for a folder of the user's.
+    fn fetch(&mut self) -> Result<Option<(CommitSource, Fetched)>> {
+        let TargetFiles::OfCommit(source) = &self.target.files else { return Ok(None) };
+        let mut source = source.clone().marked(&self.token);
+        let fetched = source.fetch(self.target.subject.commit().context("no commit is named")?)?;
+        if let Some(fault) = fetched.origin_fault().filter(|_| interrupt::pending().is_none()) {
+            self.engine.warn(&format!(
+                "origin is out of reach, so its branches and the tags are as your checkout has them: {fault}"
+            ));
+        }
+        self.recorder.run_mut().subject.title.clone_from(&fetched.commit.title);
+        self.tree_reuse = TreeReuse::new(&self.target, &fetched.commit.tree);
+        Ok(Some((source, fetched)))
+    }
+
+    /// Where the files are, or will be.
+    fn top(&self) -> PathBuf {
+        match &self.target.files {
+            TargetFiles::OfCommit(source) => source.path(self.lane),
+            TargetFiles::InFolder(top) => top.clone(),
+        }
+    }
+
+    fn check_out(
+        &self,
+        source: &CommitSource,
+        fetched: &Fetched,
+        baseline: Baseline,
+    ) -> Result<JobFiles> {
+        let mut checked_out =
+            source.check_out(fetched, self.lane, baseline, self.recorder.folder())?;
+        // One that cannot be read declares nothing here. The plan says what is wrong with it.
+        let own = Manifest::load(&checked_out.top).unwrap_or_default();
+        let configured = |key: fn(&Repo) -> &Option<PathGlobs>| key(self.target.settings?).clone();
+        checked_out
+            .bring_back_caches(&configured(|repo| &repo.cache).or(own.cache).unwrap_or_default())?;
+        let allow_edits =
+            configured(|repo| &repo.allow_edits).or(own.allow_edits).unwrap_or_default();
+        Ok(JobFiles { checked_out, allow_edits })
+    }
+
+    fn launcher(
+        &self,
+        surroundings: Surroundings<'_>,
+        files: Option<&JobFiles>,
+    ) -> Result<Launcher> {
+        let workspace = files.map(|files| &files.checked_out).filter(|files| files.is_workspace());
+        let shell = surroundings.into_shell(self.engine, workspace.map(|files| &*files.top))?;
+        let mut launcher =
+            Launcher::new(&self.engine.store, self.recorder.run(), shell, self.token.clone());
+        launcher.facts.extend(self.target.facts.iter().cloned());
+        Ok(launcher)
+    }
+
+    /// Makes the plan, and lets the record, the markers and GitHub know of its steps.
+    fn plan(&mut self, top: &Path, launcher: &Launcher) -> Result<Plan> {
+        let plan = match &mut self.target.planning {
+            Planning::Done(plan) => std::mem::take(plan),
+            Planning::OnceFilesAreThere(options) => project::plan(
+                self.target.settings,
+                &crate::plan::Request {
+                    root: &fs_err::canonicalize(top)?,
+                    dirs: &[],
+                    options: *options,
+                    environment: &launcher.shell.environment,
+                    launch: Some(&|command| launcher.cmd(command)),
+                },
+            )?,
+        };
+        self.recorder.plan(&plan)?;
+        self.target.markers.take_in(&plan)?;
+        let has_step_statuses =
+            |entry: &&mut Entry| entry.destination.as_ref().is_some_and(|to| to.step_statuses);
+        if let Some(entry) = self.entry.as_mut().filter(has_step_statuses) {
+            // Recovery must know of each pending status before GitHub does.
+            entry.run = self.recorder.run().clone();
+            self.engine.store.journal().save(entry)?;
+            self.engine.post_pending(entry, |destination| destination.pending_steps(&entry.run));
+        }
+        Ok(plan)
+    }
+
+    fn edit_rule(&self, JobFiles { checked_out, allow_edits }: JobFiles) -> Result<EditRule> {
+        let (is_local, folder) = (self.target.runs_on_this_machine(), self.recorder.folder());
+        let tracked = TrackedFiles::new(checked_out, &allow_edits, is_local, folder.path())?;
+        Ok(EditRule::new(tracked, folder.leavings().join("files")))
+    }
+
+    fn finish(mut self, halt: Option<(&str, Outcome)>) -> Result<Checked> {
+        let _clean_up = interrupt::clean_up();
+        self.recorder.stop_the_clock();
+        let (engine, mut run) = (self.engine, self.recorder.run().clone());
+        halt.inspect(|(stage, outcome)| run.halt(stage, outcome));
+        test_hooks::crash_point("ran");
+        if let TargetFiles::OfCommit(source) = &self.target.files {
+            engine.or_warn("could not restore the workdir", source.release());
+        }
+        if let Some(entry) = &mut self.entry {
+            run = engine.settle(entry, run, true)?;
+        } else {
+            run.verdict = (run.policy == Policy::Commit).then(|| Verdict::of(&run));
+            engine.or_warn(
+                "could not record the run",
+                self.recorder.folder().save(&run, Durability::Cached),
+            );
+            engine.listener.hear(Event::Recorded(&run));
+        }
+        if let Some(tree) = &self.tree_reuse {
+            engine.or_warn("could not note the result for reuse", tree.note(&run));
+        }
+        engine.or_warn("could not write the marker", self.target.markers.write(&run));
+        Ok(Checked { run, fixes: self.fixes.take() })
+    }
+
+    fn stage_and_outcome(&self, stopped: Stopped) -> (&'static str, Outcome) {
+        let root = self.engine.store.root();
+        let (stage, outcome) = match stopped {
+            Stopped::InCheckout(error) => {
+                ("checkout", exec::checkout_fault(&error, &[root, &self.top()]))
+            }
+            Stopped::ByError(error) => ("local-ci", exec::machine_fault(&error)),
+            Stopped::ByFullDisk => ("local-ci", exec::disk_full(root)),
+        };
+        (stage, interrupt::pending().unwrap_or(outcome))
+    }
+}

@@ -1,0 +1,59 @@
+//! Which of the rules on what steps inherit apply to a target.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Engine;
+use super::target::Target;
+use crate::config::Repo;
+use crate::exec::{Inherited, Shell};
+use crate::github::GitHub;
+use crate::model::{Policy, Slug};
+use crate::sys::paths;
+use crate::text;
+use crate::workspace::cargo;
+
+pub(super) struct Surroundings<'a> {
+    settings: Option<&'a Repo>,
+    inherited: Inherited<'a>,
+    /// The variables that led to another checkout.
+    shut_out: Vec<String>,
+}
+
+impl<'a> Surroundings<'a> {
+    /// The work asks gh and git, so it is handed back to be done beside the checkout at `top`.
+    pub fn finder(
+        github: &'a GitHub,
+        target: &Target<'a>,
+        top: &Path,
+    ) -> impl FnOnce() -> Self + Send + use<'a> {
+        let Target { project, settings, policy, .. } = *target;
+        let commit_top = target.subject.commit().map(|_| paths::real(top));
+        move || {
+            let mut inherited = Inherited::new(settings);
+            if policy == Policy::Commit {
+                let host = project.slug.as_ref().map_or(Slug::PUBLIC_HOST, |slug| &slug.host);
+                inherited.withhold_tokens(github, host);
+            }
+            let shut_out = commit_top.map(|top| {
+                inherited.shut_out_other_checkouts(&top, &|other| project.has_checkout_at(other))
+            });
+            Self { settings, inherited, shut_out: shut_out.unwrap_or_default() }
+        }
+    }
+
+    /// `workspace` is where the files are, if that is a workspace of ours.
+    pub fn into_shell(mut self, engine: &Engine<'_>, workspace: Option<&Path>) -> Result<Shell> {
+        if !self.shut_out.is_empty() {
+            let names = text::some_of(&self.shut_out);
+            engine
+                .progress(&format!("the steps do not get what leads to your own files in {names}"));
+        }
+        if let Some(top) = workspace {
+            cargo::keep_target_apart(top, self.inherited.variables())?;
+        }
+        let wrapper = self.settings.map(|repo| repo.wrapper.clone()).unwrap_or_default();
+        Ok(Shell { environment: self.inherited.finish().into(), wrapper })
+    }
+}

@@ -1,0 +1,105 @@
+//! What a run is to check, and on which terms. Commands differ in this data, not in their code.
+
+use std::path::PathBuf;
+
+use super::markers::Markers;
+use super::{Project, ReuseMode};
+use crate::config::Repo;
+use crate::exec::schedule::Overlap;
+use crate::exec::{Detached, Limits};
+use crate::model::{Plan, PlanSource, Policy, Subject};
+use crate::plan;
+use crate::sys::lock::MachineLock;
+use crate::workspace::CommitSource;
+
+pub(super) struct Target<'a> {
+    pub project: &'a Project<'a>,
+    /// The project's entry in the config, if that has a say in the run.
+    pub settings: Option<&'a Repo>,
+    pub subject: Subject,
+    pub files: TargetFiles,
+    pub planning: Planning,
+    pub policy: Policy,
+    pub limits: Limits,
+    pub reuse: ReuseMode,
+    pub detached: Detached,
+    pub markers: Markers,
+    /// More variables for every step.
+    pub facts: Vec<(&'static str, String)>,
+}
+
+pub(super) enum TargetFiles {
+    /// Those of the subject's commit, and no others.
+    OfCommit(Box<CommitSource>),
+    /// This folder of the user's, as it is.
+    InFolder(PathBuf),
+}
+
+pub(super) enum Planning {
+    Done(Plan),
+    OnceFilesAreThere(plan::Options),
+}
+
+impl<'a> Target<'a> {
+    /// A run that ends in a verdict, on the terms of the project's config.
+    pub fn for_verdict(
+        machine: &MachineLock,
+        project: &'a Project<'a>,
+        subject: Subject,
+        files: TargetFiles,
+    ) -> Self {
+        let (settings, is_commit) = (project.repo, matches!(files, TargetFiles::OfCommit(_)));
+        let overlap = settings.and_then(|repo| repo.jobs).map_or(Overlap::NONE, Overlap::Jobs);
+        let timeout = settings.map_or(Some(Repo::DEFAULT_TIMEOUT), Repo::timeout);
+        Self {
+            project,
+            settings,
+            subject,
+            files,
+            planning: Planning::OnceFilesAreThere(plan::Options::of_verdict(is_commit)),
+            policy: Policy::Commit,
+            limits: Limits { overlap, timeout, step_timeout: None, fail_fast: false },
+            reuse: ReuseMode { everything: settings.is_some_and(|repo| repo.reuse), recalls: true },
+            detached: match settings.and_then(Repo::check) {
+                _ if !is_commit => Detached::Unseen,
+                Some(_) => Detached::Named,
+                None => Detached::Stopped,
+            },
+            markers: Markers::default(),
+            facts: vec![machine.variable()],
+        }
+    }
+
+    pub fn of_commit(
+        machine: &MachineLock,
+        project: &'a Project<'a>,
+        subject: Subject,
+        source: CommitSource,
+    ) -> Self {
+        Self::for_verdict(machine, project, subject, TargetFiles::OfCommit(Box::new(source)))
+    }
+
+    pub fn plan_source(&self) -> PlanSource {
+        self.settings.and_then(Repo::check).map_or(PlanSource::Project, |_| PlanSource::Config)
+    }
+
+    /// A wrapper may run a step on another.
+    pub fn runs_on_this_machine(&self) -> bool {
+        self.settings.is_none_or(|repo| repo.wrapper.is_empty())
+    }
+
+    /// What the config adds to every step, as part of a reuse key.
+    pub fn fingerprint(&self) -> String {
+        let terms = self.settings.map(|repo| {
+            let globs =
+                [&repo.cache, &repo.allow_edits].map(|it| it.as_ref().map(|it| &it.patterns));
+            (&repo.env.0, &repo.wrapper, globs)
+        });
+        serde_json::json!(terms.unwrap_or((
+            &std::collections::BTreeMap::new(),
+            &Vec::new(),
+            [None; 2]
+        )))
+        .to_string()
+    }
+}

@@ -1,0 +1,54 @@
+//! The one table that says what an outcome means for a run.
+
+use super::{Outcome, Retry, State};
+
+/// The first in this order that any step has decides the verdict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Effect {
+    Cancelled,
+    MachineBroke,
+    AwaitsTool,
+    CodeBroke,
+    LacksTool,
+    OverLimit,
+    Incomplete,
+    None,
+}
+
+impl Effect {
+    pub(super) fn of(outcome: &Outcome) -> Self {
+        match outcome {
+            Outcome::Cancelled => Self::Cancelled,
+            Outcome::Interrupted | Outcome::Fault { .. } => Self::MachineBroke,
+            Outcome::RequirementMissing { .. } => Self::AwaitsTool,
+            Outcome::Exited { .. }
+            | Outcome::Signalled { .. }
+            | Outcome::Rejected { .. }
+            | Outcome::Edited { .. }
+            | Outcome::BrokenSetup { .. } => Self::CodeBroke,
+            Outcome::ToolMissing { .. } => Self::LacksTool,
+            Outcome::TimedOut { .. } | Outcome::LogOverLimit => Self::OverLimit,
+            Outcome::Blocked { .. } => Self::Incomplete,
+            Outcome::Passed
+            | Outcome::Reused { .. }
+            | Outcome::Note { .. }
+            | Outcome::Skipped { .. } => Self::None,
+        }
+    }
+
+    pub(super) fn state(self) -> State {
+        match self {
+            Self::None => State::Success,
+            Self::CodeBroke => State::Failure,
+            _ => State::Error,
+        }
+    }
+
+    pub(super) fn retry(self) -> Retry {
+        match self {
+            Self::MachineBroke | Self::LacksTool => Retry::Later,
+            Self::AwaitsTool => Retry::OnceInstalled,
+            _ => Retry::Never,
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! What a run checks, and why.
+
+use serde::{Deserialize, Serialize};
+
+use super::Sha;
+use super::sha::or_empty;
+
+/// Why a commit is checked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trigger {
+    /// It is the head of origin's default branch, or of one that `branches` spells out.
+    NamedBranch,
+    /// It is the head of any other branch.
+    TopicBranch,
+    PullRequest(u64),
+    /// Someone asked for a tag, a sha, or a commit of their own checkout.
+    ByHand,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "StoredSubject", into = "StoredSubject")]
+pub struct Subject {
+    kind: SubjectKind,
+    /// A branch, a tag, or the sha again.
+    pub reference: String,
+    /// The first line of the commit message, once known.
+    pub title: String,
+}
+
+#[derive(Debug, Clone)]
+enum SubjectKind {
+    Commit(Sha, Trigger),
+    /// The user's files as they are, on top of this HEAD if there is one.
+    WorkingDir(Option<Sha>),
+}
+
+impl Subject {
+    pub fn of_ref(sha: Sha, reference: &str, trigger: Trigger) -> Self {
+        let kind = SubjectKind::Commit(sha, trigger);
+        Self { kind, reference: reference.to_owned(), title: String::new() }
+    }
+
+    /// A commit that is asked for by its sha.
+    pub fn of_sha(sha: &Sha) -> Self {
+        Self::of_ref(sha.clone(), sha.as_str(), Trigger::ByHand)
+    }
+
+    pub fn of_working_dir(head: Option<Sha>, branch: Option<&str>) -> Self {
+        let reference = branch.or(head.as_ref().map(Sha::as_str)).unwrap_or_default().to_owned();
+        Self { kind: SubjectKind::WorkingDir(head), reference, title: String::new() }
+    }
+
+    /// The commit that the run is a verdict on. A working directory is no commit.
+    pub fn commit(&self) -> Option<&Sha> {
+        self.sha().filter(|_| self.trigger().is_some())
+    }
+
+    /// The commit, or the working directory's HEAD.
+    pub fn sha(&self) -> Option<&Sha> {
+        match &self.kind {
+            SubjectKind::Commit(sha, _) => Some(sha),
+            SubjectKind::WorkingDir(head) => head.as_ref(),
+        }
+    }
+
+    pub fn trigger(&self) -> Option<Trigger> {
+        match self.kind {
+            SubjectKind::Commit(_, trigger) => Some(trigger),
+            SubjectKind::WorkingDir(_) => None,
+        }
+    }
+
+    pub fn pull_request(&self) -> Option<u64> {
+        match self.trigger()? {
+            Trigger::PullRequest(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// Whether a user who types `name` means this.
+    pub fn is_named(&self, name: &str) -> bool {
+        name == self.reference || self.sha().is_some_and(|sha| sha.is_abbreviated_by(name))
+    }
+
+    /// The ref as views show it: a pull request with its number, a bare commit by its short sha.
+    pub fn name(&self) -> String {
+        match (self.pull_request(), self.sha()) {
+            (Some(number), _) => format!("#{number} {}", self.reference),
+            (_, Some(sha)) if self.reference == sha.as_str() => sha.short().to_owned(),
+            _ => self.reference.clone(),
+        }
+    }
+
+    /// What marks a working directory in every view.
+    pub fn star(&self) -> &'static str {
+        if self.commit().is_some() { "" } else { "*" }
+    }
+
+    /// The short sha, with any star.
+    pub fn short(&self) -> String {
+        format!("{}{}", self.sha().map_or("", Sha::short), self.star())
+    }
+}
+
+/// The fields of a record, which `--json` shows too.
+#[derive(Serialize, Deserialize)]
+struct StoredSubject {
+    #[serde(with = "or_empty")]
+    sha: Option<Sha>,
+    #[serde(rename = "ref")]
+    reference: String,
+    pr: Option<u64>,
+    title: String,
+    working_dir: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    branch: Option<BranchKind>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum BranchKind {
+    Named,
+    Topic,
+}
+
+impl From<StoredSubject> for Subject {
+    fn from(stored: StoredSubject) -> Self {
+        let trigger = match (stored.pr, stored.branch) {
+            (Some(number), _) => Trigger::PullRequest(number),
+            (None, Some(BranchKind::Named)) => Trigger::NamedBranch,
+            (None, Some(BranchKind::Topic)) => Trigger::TopicBranch,
+            (None, None) => Trigger::ByHand,
+        };
+        let kind = match stored.sha {
+            Some(sha) if !stored.working_dir => SubjectKind::Commit(sha, trigger),
+            head => SubjectKind::WorkingDir(head),
+        };
+        Self { kind, reference: stored.reference, title: stored.title }
+    }
+}
+
+impl From<Subject> for StoredSubject {
+    fn from(subject: Subject) -> Self {
+        Self {
+            sha: subject.sha().cloned(),
+            pr: subject.pull_request(),
+            working_dir: subject.commit().is_none(),
+            branch: match subject.trigger() {
+                Some(Trigger::NamedBranch) => Some(BranchKind::Named),
+                Some(Trigger::TopicBranch) => Some(BranchKind::Topic),
+                _ => None,
+            },
+            reference: subject.reference,
+            title: subject.title,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_subject_reads_back_as_it_was_stored() {
+        let sha: Sha = "a".repeat(40).parse().unwrap();
+        let triggers =
+            [Trigger::NamedBranch, Trigger::TopicBranch, Trigger::PullRequest(7), Trigger::ByHand];
+        let commits = triggers.map(|trigger| Subject::of_ref(sha.clone(), "x", trigger));
+        let folders = [Some(sha), None].map(|head| Subject::of_working_dir(head, None));
+        for subject in commits.into_iter().chain(folders) {
+            let read: Subject = serde_json::from_value(serde_json::json!(subject)).unwrap();
+            assert_eq!((read.sha(), read.trigger()), (subject.sha(), subject.trigger()));
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Folders that only make runs faster: workspaces, mirrors of origins, and the steps' caches.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use fs_err as fs;
+
+use super::{RepoStore, Store};
+use crate::model::Trigger;
+use crate::sys::{files, lock};
+use crate::text;
+
+/// Runs that may see what each other left. What one lane leaves never reaches another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lane {
+    NamedBranches,
+    /// Pull requests and topic branches.
+    Topics,
+    ByHand,
+    WorkingDir,
+}
+
+/// Its lock, which lies beside it, says whether it is in use and, by its age, when it last was.
+#[derive(Debug, Clone)]
+pub struct CacheFolder(PathBuf);
+
+/// While one lives, its folder is not pruned.
+pub struct InUse {
+    _lock: fs::File,
+}
+
+impl Lane {
+    const ALL: [Self; 4] = [Self::NamedBranches, Self::Topics, Self::ByHand, Self::WorkingDir];
+
+    pub fn of(trigger: Option<Trigger>) -> Self {
+        match trigger {
+            Some(Trigger::NamedBranch) => Self::NamedBranches,
+            Some(Trigger::TopicBranch | Trigger::PullRequest(_)) => Self::Topics,
+            Some(Trigger::ByHand) => Self::ByHand,
+            None => Self::WorkingDir,
+        }
+    }
+}
+
+impl Store {
+    /// `LOCALCI_CACHE_DIR`, which all repos share.
+    pub fn shared_cache(&self, lane: Lane) -> CacheFolder {
+        CacheFolder(self.root.join(if lane == Lane::NamedBranches {
+            ".cache-named"
+        } else {
+            ".cache"
+        }))
+    }
+
+    /// Those that are there.
+    pub(super) fn cache_folders(&self) -> Result<Vec<CacheFolder>> {
+        let mut all = vec![self.shared_cache(Lane::NamedBranches), self.shared_cache(Lane::Topics)];
+        for repo in self.repos()? {
+            all.extend(Lane::ALL.map(|lane| repo.lane_folder(lane)));
+            all.push(repo.mirrors());
+        }
+        all.retain(|folder| folder.0.is_dir());
+        Ok(all)
+    }
+}
+
+impl RepoStore {
+    /// The lane's workspace and its steps' caches. The names that we use in it start with a dot.
+    pub fn lane_folder(&self, lane: Lane) -> CacheFolder {
+        CacheFolder(self.dir.join(match lane {
+            Lane::NamedBranches => "workspaces/named",
+            Lane::Topics => "workspaces/topics",
+            Lane::ByHand => "workspaces/by-hand",
+            Lane::WorkingDir => "cache",
+        }))
+    }
+
+    /// Where the lane's commits are checked out.
+    pub fn workspace(&self, lane: Lane) -> PathBuf {
+        self.lane_folder(lane).0.join(&self.name)
+    }
+
+    /// `LOCALCI_TASK_CACHE_DIR`.
+    pub fn step_cache(&self, lane: Lane, label: &str) -> PathBuf {
+        let above = if lane == Lane::WorkingDir { "" } else { ".steps" };
+        self.lane_folder(lane).0.join(above).join(&text::digest([label])[..16])
+    }
+
+    pub fn mirrors(&self) -> CacheFolder {
+        CacheFolder(self.dir.join("mirrors"))
+    }
+}
+
+impl CacheFolder {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Makes it if need be.
+    pub fn start_using(&self) -> Result<InUse> {
+        files::create_parent(&self.0)?;
+        // Only a prune that is removing it can stand in the way.
+        let lock = lock::shared(&self.lock_path(), Duration::from_mins(30))?;
+        lock.file().set_modified(SystemTime::now())?;
+        fs::create_dir_all(&self.0)?;
+        Ok(InUse { _lock: lock })
+    }
+
+    /// `None` while it is in use.
+    pub(super) fn idle_since(&self) -> Option<SystemTime> {
+        let Ok(lock) = self.lock_path().metadata() else {
+            return self.0.metadata().ok()?.modified().ok();
+        };
+        lock::try_exclusive(&self.lock_path()).ok()?.and(lock.modified().ok())
+    }
+
+    /// Waits for any prune that is looking at it. Only the holder of the machine may call this.
+    pub fn remove(&self) -> Result<()> {
+        let _in_use = self.start_using()?;
+        files::discard(&self.0)
+    }
+
+    /// Leaves it if it is in use, and says whether it has gone.
+    pub fn remove_if_idle(&self) -> Result<bool> {
+        let Some(_lock) = lock::try_exclusive(&self.lock_path())? else { return Ok(false) };
+        // Half a cache must not pass for a whole one if we are killed.
+        files::discard(&self.0)?;
+        Ok(true)
+    }
+
+    fn lock_path(&self) -> PathBuf {
+        self.0.with_added_extension("lock")
+    }
+}

@@ -1,0 +1,20 @@
+//! A commit's files: in a clean workspace of our own, or in the `workdir` that the user configured.
+//!
+//! Start at `source.rs`. `clean.rs` has the way in which a workspace becomes a fresh clone again.
+
+mod caches;
+pub mod cargo;
+mod checked_out;
+mod clean;
+mod git_dir;
+mod inventory;
+mod mirror;
+mod scan;
+mod source;
+mod submodules;
+mod tracked;
+pub mod workdir;
+
+pub use checked_out::CheckedOut;
+pub use source::{CommitSource, Fetched, unknown_name};
+pub use tracked::TrackedFiles;

@@ -1,0 +1,239 @@
+//! Where a project's commits come from, and where they are checked out.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::checked_out::CheckedOut;
+use super::clean::Workspace;
+use super::mirror::{Mirror, Seen};
+use super::workdir::{self, Baseline, Workdir};
+use crate::config::{Config, Repo};
+use crate::error::Problem;
+use crate::git::refs::Refs;
+use crate::git::remote::Remote;
+use crate::git::{Checkout, Commit, Git};
+use crate::github;
+use crate::model::{Sha, Slug, Subject, Trigger};
+use crate::store::caches::{InUse, Lane};
+use crate::store::{RepoStore, RunFolder};
+use crate::sys::Token;
+
+#[derive(Clone)]
+pub struct CommitSource {
+    records: RepoStore,
+    origin: Remote,
+    storage: Storage,
+    /// A listing of origin that was just made, and spares the next fetch its own.
+    listed: Option<Refs>,
+}
+
+#[derive(Clone)]
+enum Storage {
+    Mirror(Mirror),
+    Workdir(Workdir),
+}
+
+/// A commit that is ready to be checked out.
+pub struct Fetched {
+    pub commit: Commit,
+    seen: Seen,
+    _in_use: Option<InUse>,
+}
+
+impl Fetched {
+    /// Why origin's refs are as the user's checkout last saw them, if they are.
+    pub fn origin_fault(&self) -> Option<&str> {
+        self.seen.origin_fault.as_deref()
+    }
+}
+
+impl CommitSource {
+    pub fn of_repo(config: &Config, repo: &Repo, records: RepoStore) -> Self {
+        let url = repo.remote();
+        // The mirror may not exist yet, and a listing does not need it.
+        let git = Git::at(repo.workdir.as_deref().unwrap_or(Path::new("/")))
+            .setting(github::credential_setting(&repo.slug))
+            .signed_in_as(&url)
+            .with_lfs();
+        let origin = Remote { git, url, timeout: config.network_timeout() };
+        let storage = match repo.workdir {
+            Some(_) => Storage::Workdir(Workdir::new(origin.clone(), records.clone())),
+            None => Storage::Mirror(Mirror::of(origin.clone(), records.mirrors().path())),
+        };
+        Self { records, origin, storage, listed: None }
+    }
+
+    /// For the commits of the user's own checkout, which need not be pushed. `url` is its origin's.
+    pub fn of_checkout(
+        config: &Config,
+        checkout: &Checkout,
+        url: Option<&str>,
+        records: RepoStore,
+    ) -> Self {
+        let sign_in = url.and_then(Slug::from_remote).as_ref().map(github::credential_setting);
+        let url = url.unwrap_or_default().to_owned();
+        let git = sign_in.into_iter().fold(checkout.git(), Git::setting).signed_in_as(&url);
+        let origin = Remote { git: git.with_lfs(), url, timeout: config.network_timeout() };
+        let mirror = Mirror::of_checkout(origin.clone(), checkout, records.mirrors().path());
+        Self { records, origin, storage: Storage::Mirror(mirror), listed: None }
+    }
+
+    /// Lets recovery find our git calls if we are killed during one.
+    pub fn marked(mut self, token: &Token) -> Self {
+        let (Storage::Mirror(Mirror { origin, .. }) | Storage::Workdir(Workdir { origin, .. })) =
+            &mut self.storage;
+        origin.git = origin.git.clone().marked(token);
+        self
+    }
+
+    pub fn origin(&self) -> &Remote {
+        &self.origin
+    }
+
+    /// For questions about the history that has been fetched.
+    pub fn git(&self) -> Git {
+        match &self.storage {
+            Storage::Mirror(mirror) => mirror.git(),
+            Storage::Workdir(workdir) => workdir.git().clone(),
+        }
+    }
+
+    /// Where the lane's commits are checked out.
+    pub fn path(&self, lane: Lane) -> PathBuf {
+        match &self.storage {
+            Storage::Mirror(_) => self.records.workspace(lane),
+            Storage::Workdir(workdir) => workdir.path().to_owned(),
+        }
+    }
+
+    pub fn workdir(&self) -> Option<&Workdir> {
+        match &self.storage {
+            Storage::Mirror(_) => None,
+            Storage::Workdir(workdir) => Some(workdir),
+        }
+    }
+
+    /// A workdir that is no checkout explains a failed listing better than git does.
+    pub fn list(&self, with_default: bool) -> Result<Refs> {
+        let listed = if with_default { self.origin.refs() } else { self.origin.branches() };
+        listed.or_else(|error| {
+            self.workdir().map(Workdir::verify).transpose()?;
+            Err(error.context("could not list origin's branches"))
+        })
+    }
+
+    /// What `name` stands for on origin: a branch, else a tag, else a commit.
+    pub fn resolve(&mut self, repo: &Repo, name: Option<&str>) -> Result<Subject> {
+        if let Some(subject) = self.resolve_ref(repo, name)? {
+            return Ok(subject);
+        }
+        let name = name.unwrap_or_default();
+        let commit = Sha::may_start_with(name).then(|| self.find_commit(name)).transpose()?;
+        Ok(Subject::of_sha(&commit.flatten().ok_or_else(|| unknown_name(name))?.sha))
+    }
+
+    /// The head of origin's branch or tag; with no name, of its default branch.
+    pub fn resolve_ref(&mut self, repo: &Repo, name: Option<&str>) -> Result<Option<Subject>> {
+        self.workdir().map(Workdir::verify).transpose()?;
+        let refs = self.list(true)?;
+        let refs = self.listed.insert(refs);
+        let Some(name) = name.or(refs.default_branch()) else {
+            bail!(Problem::refused("origin has no default branch", "name a branch"));
+        };
+        let (sha, trigger) = match refs.branch(name) {
+            _ if name.parse::<Sha>().is_ok() => return Ok(None),
+            None => (refs.tag_or_full_ref(name), Trigger::ByHand),
+            head => (head, repo.trigger_of(name, refs.default_branch())),
+        };
+        Ok(sha.map(|sha| Subject::of_ref(sha.clone(), name, trigger)))
+    }
+
+    /// Brings `sha` with all that checking it out needs.
+    pub fn fetch(&mut self, sha: &Sha) -> Result<Fetched> {
+        let (listed, in_use) = (self.listed.take(), self.start_using()?);
+        let (commit, seen) = match &self.storage {
+            Storage::Mirror(mirror) => mirror.fetch(sha, listed)?,
+            Storage::Workdir(workdir) => {
+                workdir.origin.fetch([sha], &[]).run()?;
+                let commit = workdir.git().commit(sha.as_str())?;
+                (commit.with_context(|| format!("{sha} is no commit"))?, Seen::default())
+            }
+        };
+        Ok(Fetched { commit, seen, _in_use: in_use })
+    }
+
+    /// Lets git show how a fetch is getting on.
+    pub fn show_progress(&mut self, shows: bool) {
+        if let Storage::Mirror(mirror) = &mut self.storage {
+            mirror.shows_progress = shows;
+        }
+    }
+
+    /// Refuses a workdir that holds changes which are not ours. It touches nothing.
+    pub fn inspect(&self) -> Result<Baseline> {
+        self.workdir().map_or(Ok(Baseline::default()), Workdir::inspect)
+    }
+
+    /// `run` takes what stands in the commit's way in a workdir.
+    pub fn check_out(
+        &self,
+        fetched: &Fetched,
+        lane: Lane,
+        baseline: Baseline,
+        run: &RunFolder,
+    ) -> Result<CheckedOut> {
+        match &self.storage {
+            Storage::Mirror(mirror) => Workspace::new(&self.records, lane)?.check_out(
+                mirror,
+                &fetched.commit.sha,
+                &fetched.seen,
+            ),
+            Storage::Workdir(workdir) => workdir.check_out(&fetched.commit.sha, baseline, run),
+        }
+    }
+
+    /// Gives a new workspace its first files, so that its steps can be seen before any run.
+    pub fn fill(&self, fetched: &Fetched, lane: Lane) -> Result<()> {
+        if let Storage::Mirror(mirror) = &self.storage
+            && !self.path(lane).exists()
+        {
+            let _in_use = self.records.lane_folder(lane).start_using()?;
+            Workspace::new(&self.records, lane)?.check_out(
+                mirror,
+                &fetched.commit.sha,
+                &fetched.seen,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Undoes what a run did to a workdir. A workspace stays as it is until its next run.
+    pub fn release(&self) -> Result<()> {
+        self.workdir().map_or(Ok(()), |_| workdir::restore(&self.records))
+    }
+
+    fn find_commit(&self, prefix: &str) -> Result<Option<Commit>> {
+        let _in_use = self.start_using()?;
+        let bring = |shas: Vec<&Sha>| match &self.storage {
+            Storage::Mirror(mirror) => mirror.bring_from_origin(shas),
+            Storage::Workdir(workdir) => workdir.origin.fetch(shas, &[]).run(),
+        };
+        bring(self.listed.iter().flat_map(Refs::branches).map(|(_, sha)| sha).collect())?;
+        if let Ok(whole) = prefix.parse() {
+            // It may be on no branch. If origin lacks it, the look below says so.
+            let _ = bring(vec![&whole]);
+        }
+        // A local branch may be named like a sha.
+        Ok(self.git().commit(prefix)?.filter(|commit| commit.sha.is_abbreviated_by(prefix)))
+    }
+
+    fn start_using(&self) -> Result<Option<InUse>> {
+        self.workdir().is_none().then(|| self.records.mirrors().start_using()).transpose()
+    }
+}
+
+pub fn unknown_name(name: &str) -> Problem {
+    let cause = format!("origin has no branch, tag or commit named `{name}`");
+    Problem::refused(cause, "check its spelling, and that it is pushed")
+}
