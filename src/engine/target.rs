@@ -90,16 +90,11 @@ impl<'a> Target<'a> {
 
     /// What the config adds to every step, as part of a reuse key.
     pub fn fingerprint(&self) -> String {
-        let terms = self.settings.map(|repo| {
-            let globs =
-                [&repo.cache, &repo.allow_edits].map(|it| it.as_ref().map(|it| &it.patterns));
-            (&repo.env.0, &repo.wrapper, globs)
-        });
-        serde_json::json!(terms.unwrap_or((
-            &std::collections::BTreeMap::new(),
-            &Vec::new(),
-            [None; 2]
-        )))
-        .to_string()
+        // A config that sets none of them gives the same key as no config.
+        let env = self.settings.map(|repo| &repo.env.0).filter(|env| !env.is_empty());
+        let wrapper = self.settings.map(|repo| &repo.wrapper).filter(|words| !words.is_empty());
+        let cache = self.settings.and_then(|repo| Some(&repo.cache.as_ref()?.patterns));
+        let edits = self.settings.and_then(|repo| Some(&repo.allow_edits.as_ref()?.patterns));
+        serde_json::json!([env, wrapper, cache, edits]).to_string()
     }
 }

@@ -1,10 +1,12 @@
 //! The one way from a target to a recorded run: files, plan, execute, record.
 
-use std::path::{Path, PathBuf};
+mod files;
 
-use anyhow::{Context, Result};
+use std::path::Path;
 
-use super::edits::EditRule;
+use anyhow::Result;
+
+use self::files::JobFiles;
 use super::fixes::{FixTracker, Fixes};
 use super::observer::JobObserver;
 use super::recorder::Recorder;
@@ -12,18 +14,14 @@ use super::reuse::{StepReuse, TreeReuse};
 use super::surroundings::Surroundings;
 use super::target::{Planning, Target, TargetFiles};
 use super::{Engine, missing_requirements, project};
-use crate::config::Repo;
-use crate::config::values::PathGlobs;
 use crate::exec::{self, Execution, Launcher};
 use crate::model::{Event, Label, Outcome, Plan, Policy, Run, StepRecord, Verdict};
-use crate::plan::manifest::Manifest;
 use crate::store::caches::Lane;
 use crate::store::journal::Entry;
 use crate::sys::files::Durability;
 use crate::sys::interrupt::{self, CancelLine};
 use crate::sys::{Token, parallel, test_hooks};
 use crate::workspace::workdir::{self, Baseline, Workdir};
-use crate::workspace::{CheckedOut, CommitSource, Fetched, TrackedFiles};
 
 pub struct Checked {
     pub run: Run,
@@ -53,12 +51,6 @@ struct Attempt<'a> {
     entry: Option<Entry>,
     tree_reuse: Option<TreeReuse>,
     fixes: FixTracker,
-}
-
-/// A commit's files, ready for one job.
-struct JobFiles {
-    checked_out: CheckedOut,
-    allow_edits: PathGlobs,
 }
 
 impl Engine<'_> {
@@ -178,47 +170,6 @@ impl Attempt<'_> {
         Ok(())
     }
 
-    /// `None` for a folder of the user's.
-    fn fetch(&mut self) -> Result<Option<(CommitSource, Fetched)>> {
-        let TargetFiles::OfCommit(source) = &self.target.files else { return Ok(None) };
-        let mut source = source.clone().marked(&self.token);
-        let fetched = source.fetch(self.target.subject.commit().context("no commit is named")?)?;
-        if let Some(fault) = fetched.origin_fault().filter(|_| interrupt::pending().is_none()) {
-            self.engine.warn(&format!(
-                "origin is out of reach, so its branches and the tags are as your checkout has them: {fault}"
-            ));
-        }
-        self.recorder.run_mut().subject.title.clone_from(&fetched.commit.title);
-        self.tree_reuse = TreeReuse::new(&self.target, &fetched.commit.tree);
-        Ok(Some((source, fetched)))
-    }
-
-    /// Where the files are, or will be.
-    fn top(&self) -> PathBuf {
-        match &self.target.files {
-            TargetFiles::OfCommit(source) => source.path(self.lane),
-            TargetFiles::InFolder(top) => top.clone(),
-        }
-    }
-
-    fn check_out(
-        &self,
-        source: &CommitSource,
-        fetched: &Fetched,
-        baseline: Baseline,
-    ) -> Result<JobFiles> {
-        let mut checked_out =
-            source.check_out(fetched, self.lane, baseline, self.recorder.folder())?;
-        // One that cannot be read declares nothing here. The plan says what is wrong with it.
-        let own = Manifest::load(&checked_out.top).unwrap_or_default();
-        let configured = |key: fn(&Repo) -> &Option<PathGlobs>| key(self.target.settings?).clone();
-        checked_out
-            .bring_back_caches(&configured(|repo| &repo.cache).or(own.cache).unwrap_or_default())?;
-        let allow_edits =
-            configured(|repo| &repo.allow_edits).or(own.allow_edits).unwrap_or_default();
-        Ok(JobFiles { checked_out, allow_edits })
-    }
-
     fn launcher(
         &self,
         surroundings: Surroundings<'_>,
@@ -258,12 +209,6 @@ impl Attempt<'_> {
             self.engine.post_pending(entry, |destination| destination.pending_steps(&entry.run));
         }
         Ok(plan)
-    }
-
-    fn edit_rule(&self, JobFiles { checked_out, allow_edits }: JobFiles) -> Result<EditRule> {
-        let (is_local, folder) = (self.target.runs_on_this_machine(), self.recorder.folder());
-        let tracked = TrackedFiles::new(checked_out, &allow_edits, is_local, folder.path())?;
-        Ok(EditRule::new(tracked, folder.leavings().join("files")))
     }
 
     fn finish(mut self, halt: Option<(&str, Outcome)>) -> Result<Checked> {
