@@ -78,26 +78,34 @@ fn trim_profile(dir: &Path, top: &Path) -> Result<bool> {
         .filter_map(|unit| name_and_hash(unit))
         .map(|(name, hash)| (hash, name))
         .collect();
-    let package = |path: &Path| package_of.get(name_and_hash(path)?.1).copied();
+    let hash_and_package = |path: &Path| package_of.get_key_value(name_and_hash(path)?.1);
 
-    let (mut foreign, mut own) = (HashSet::new(), HashSet::new());
+    // Each set holds hashes, and the names of their packages.
+    let (mut foreign, mut own) = (HashSet::<&str>::new(), HashSet::<&str>::new());
     let outputs = list(dir.join("deps")).chain(list(dir.join("build")).flat_map(list));
     for listing in outputs.filter(|file| file.extension().is_some_and(|kind| kind == "d")) {
+        let Some((hash, package)) = hash_and_package(&listing) else { continue };
         if is_of_dependency(&listing, top) { &mut foreign } else { &mut own }
-            .extend(package(&listing));
+            .extend([hash, package]);
     }
-    let kept: HashSet<&str> = foreign.difference(&own).copied().collect();
+    // A dependency may have the name of one of the project's packages, so the hash decides first.
+    // What a build script wrote has no listing, and goes by the name.
+    let stays = |path: &Path| {
+        hash_and_package(path).is_some_and(|(hash, package)| {
+            foreign.contains(hash) || foreign.contains(package) && !own.contains(package)
+        })
+    };
 
     for path in list(dir.to_owned()) {
         match path.file_name().and_then(|name| name.to_str()) {
             Some(".fingerprint" | "deps" | "build") if !path.is_symlink() => list(path)
-                .filter(|path| package(path).is_none_or(|package| !kept.contains(package)))
+                .filter(|path| !stays(path))
                 .try_for_each(|path| files::remove_tree(&path))?,
             Some("incremental") => {}
             _ => files::remove_tree(&path)?,
         }
     }
-    Ok(!kept.is_empty() || dir.join("incremental").is_dir())
+    Ok(!foreign.is_empty() || dir.join("incremental").is_dir())
 }
 
 fn name_and_hash(path: &Path) -> Option<(&str, &str)> {

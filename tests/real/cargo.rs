@@ -83,6 +83,23 @@ fn dependencies_are_compiled_once_and_a_program_whose_source_is_gone_is_gone() {
 }
 
 #[test]
+fn a_dependency_with_the_name_of_the_project_is_compiled_once() {
+    let (world, app) = with_dependencies();
+    let older = world.repo("older");
+    older.land(&[("Cargo.toml", &package("app", "")), ("src/lib.rs", "")]);
+    let needs = format!(
+        "[dependencies]\nolder = {{ package = 'app', git = 'file://{}' }}\n",
+        older.origin.display()
+    );
+    let manifest = package("app", &needs).replace("0.1.0", "0.2.0");
+    let note = r#"stat -c %y target/debug/deps/libapp-*.rlib >>"$SIGNALS/compiled""#;
+    polls_as(&world, &app.land(&[("Cargo.toml", &manifest), ("check.sh", note)]), "success");
+    polls_as(&world, &app.land(&[("src/main.rs", "fn main() { }")]), "success");
+    let times = world.trace("compiled");
+    assert_eq!(times, [times[0].as_str(); 2]);
+}
+
+#[test]
 fn what_an_earlier_build_script_generated_is_gone() {
     let (world, app) = with_dependencies();
     let script = r#"fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/made.rs", "fn main() {}").unwrap() }"#;
