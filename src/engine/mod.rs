@@ -23,7 +23,7 @@ mod surroundings;
 mod target;
 pub mod wait;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::config::Config;
 use crate::error::{self, Problem, ProblemKind};
@@ -59,6 +59,13 @@ impl<'a> Engine<'a> {
 
     /// Takes the machine, waiting for it if told to, and settles what a dead process left.
     fn take_machine(&self, wait: bool) -> Result<MachineLock> {
+        if wait && MachineLock::is_held_by_our_parent(self.store.root()) {
+            bail!(Problem::new(
+                ProblemKind::Busy,
+                "the machine is busy with the check that started this command",
+                "inside a check, use `local-ci check`",
+            ));
+        }
         let lock = if wait {
             let waiting = || self.progress("another check is running; waiting for it to finish");
             MachineLock::take(self.store.root(), waiting)?

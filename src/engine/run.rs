@@ -9,7 +9,6 @@ use crate::config::Repo;
 use crate::error::Problem;
 use crate::exec;
 use crate::model::{Run, RunId, Subject, Trigger};
-use crate::store::caches::Lane;
 use crate::workspace::CommitSource;
 
 #[derive(Debug, Clone, Copy)]
@@ -114,7 +113,9 @@ impl Engine<'_> {
         let is_rerun = verdict.transpose()?.flatten().is_some();
         target.reuse.recalls = !(options.no_reuse || options.fresh || is_rerun);
         if options.fresh {
-            records.lane_folder(Lane::of(target.subject.trigger())).remove()?;
+            let lane = target.lane();
+            records.lane_folder(lane).remove()?;
+            self.store.shared_cache(lane).remove_if_idle()?;
         }
         Ok(self.run_target(target)?.run)
     }

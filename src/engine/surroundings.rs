@@ -44,16 +44,17 @@ impl<'a> Surroundings<'a> {
     }
 
     /// `workspace` is where the files are, if that is a workspace of ours.
-    pub fn into_shell(mut self, engine: &Engine<'_>, workspace: Option<&Path>) -> Result<Shell> {
+    pub fn into_shell(self, engine: &Engine<'_>, workspace: Option<&Path>) -> Result<Shell> {
         if !self.shut_out.is_empty() {
             let names = text::some_of(&self.shut_out);
             engine
                 .progress(&format!("the steps do not get what leads to your own files in {names}"));
         }
+        let environment = self.inherited.finish();
         if let Some(top) = workspace {
-            cargo::keep_target_apart(top, self.inherited.variables())?;
+            cargo::keep_target_apart(top, &environment)?;
         }
         let wrapper = self.settings.map(|repo| repo.wrapper.clone()).unwrap_or_default();
-        Ok(Shell { environment: self.inherited.finish().into(), wrapper })
+        Ok(Shell { environment: environment.into(), wrapper })
     }
 }

@@ -9,6 +9,7 @@ use crate::exec::schedule::Overlap;
 use crate::exec::{Detached, Limits};
 use crate::model::{Plan, PlanSource, Policy, Subject};
 use crate::plan;
+use crate::store::caches::Lane;
 use crate::sys::lock::MachineLock;
 use crate::workspace::CommitSource;
 
@@ -77,6 +78,10 @@ impl<'a> Target<'a> {
         source: CommitSource,
     ) -> Self {
         Self::for_verdict(machine, project, subject, TargetFiles::OfCommit(Box::new(source)))
+    }
+
+    pub fn lane(&self) -> Lane {
+        Lane::of(self.subject.trigger())
     }
 
     pub fn plan_source(&self) -> PlanSource {

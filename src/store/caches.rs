@@ -11,6 +11,9 @@ use crate::model::Trigger;
 use crate::sys::{files, lock};
 use crate::text;
 
+/// The folder, beside a workspace, that holds its steps' caches.
+pub const STEP_CACHES: &str = ".steps";
+
 /// Runs that may see what each other left. What one lane leaves never reaches another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Lane {
@@ -83,7 +86,7 @@ impl RepoStore {
 
     /// `LOCALCI_TASK_CACHE_DIR`.
     pub fn step_cache(&self, lane: Lane, label: &str) -> PathBuf {
-        let above = if lane == Lane::WorkingDir { "" } else { ".steps" };
+        let above = if lane == Lane::WorkingDir { "" } else { STEP_CACHES };
         self.lane_folder(lane).0.join(above).join(&text::digest([label])[..16])
     }
 

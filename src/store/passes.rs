@@ -6,6 +6,7 @@ use anyhow::Result;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
+use super::caches::Lane;
 use super::{RepoStore, RunFolder, versioned};
 use crate::model::{Artifact, PassedIn, Run, StepId};
 use crate::sys::files::{self, Durability};
@@ -17,6 +18,15 @@ pub struct Pass {
     pub step: StepId,
     /// What that step's manifest named.
     pub artifacts: Vec<Artifact>,
+    /// It may owe something to a `cache` that a topic or a run by hand filled.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub had_unreviewed_caches: bool,
+}
+
+impl Pass {
+    pub fn counts_in(&self, lane: Lane) -> bool {
+        !(self.had_unreviewed_caches && lane == Lane::NamedBranches)
+    }
 }
 
 impl RepoStore {

@@ -141,6 +141,11 @@ pub fn discard(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whether `path` is what [`discard`] could not remove.
+pub fn is_discarded(path: &Path) -> bool {
+    path.extension() == Some("discarded".as_ref())
+}
+
 /// Gives the owner full rights on `dir` and each folder in it, as far as they are ours to give.
 pub fn make_writable(dir: &Path) {
     if let Ok(found) = dir.symlink_metadata()

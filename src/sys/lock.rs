@@ -16,7 +16,7 @@ pub struct MachineLock {
     machine: File,
     /// Waiters share a lock on this, which is how the holder sees them.
     queue: PathBuf,
-    /// Random. It stands in the lock file while we hold that.
+    /// Our pid and a random number. It stands in the lock file while we hold that.
     id: String,
 }
 
@@ -70,12 +70,17 @@ impl MachineLock {
     /// Whether the run that started this process holds the machine, so that a wait would never end.
     pub fn is_held_by_our_parent(state: &Path) -> bool {
         let path = state.join(".lock");
-        let is_holders = |id: String| std::fs::read_to_string(&path).is_ok_and(|held| held == id);
-        std::env::var(HELD_AS).is_ok_and(is_holders) && is_held(&path)
+        let id = std::fs::read_to_string(&path).unwrap_or_default();
+        let holder = id.split('-').next().and_then(|pid| pid.parse().ok());
+        // A sandbox hides the pid, and a runner that clears the environment hides the variable.
+        is_held(&path)
+            && (std::env::var(HELD_AS).is_ok_and(|ours| ours == id)
+                || holder.is_some_and(super::processes::is_our_ancestor))
     }
 
     fn open(state: &Path) -> io::Result<Self> {
-        let id = format!("{:016x}", super::token::random().map_err(io::Error::other)?);
+        let random = super::token::random().map_err(io::Error::other)?;
+        let id = format!("{:010}-{random:016x}", std::process::id());
         let machine = File::options().create(true).write(true).open(state.join(".lock"))?;
         Ok(Self { machine, queue: state.join(".queue"), id })
     }

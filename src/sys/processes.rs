@@ -163,6 +163,15 @@ impl ProcessSet {
     }
 }
 
+pub(super) fn is_our_ancestor(pid: u32) -> bool {
+    let Ok(mut system) = System::new() else { return false };
+    let wanted = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    let us = sysinfo::Pid::from_u32(std::process::id());
+    let line = std::iter::successors(Some(us), |&child| system.process(child)?.parent());
+    line.take(system.processes().len()).any(|ancestor| ancestor.as_u32() == pid)
+}
+
 /// A look that costs far less than a scan, which most runs can then do without. `None` where the
 /// system has no `/proc`.
 fn sessions_in_use() -> Option<HashSet<Pid>> {

@@ -1,5 +1,8 @@
 //! What the last run left in a workspace. Its caches go back in, and the rest is removed.
 
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -15,50 +18,81 @@ use crate::sys::files;
 /// Paths count from the workspace's top, and are the same below `dir`.
 pub struct SetAside {
     top: PathBuf,
+    /// Holds the other two.
+    folder: PathBuf,
     dir: PathBuf,
-    cargo_targets: Vec<PathBuf>,
+    /// Lists the files of the commit that was there. Without it, nothing in `dir` is trusted.
+    seal: PathBuf,
 }
 
 impl SetAside {
-    pub fn new(top: &Path, dir: PathBuf) -> Result<Self> {
-        files::discard(&dir)?;
-        Ok(Self { top: top.to_owned(), dir, cargo_targets: Vec::new() })
+    /// What is already there stays, so that a checkout that fails costs no cache.
+    pub fn new(top: &Path, folder: PathBuf) -> Self {
+        Self {
+            top: top.to_owned(),
+            dir: folder.join("files"),
+            seal: folder.join("tracked"),
+            folder,
+        }
     }
 
-    pub fn take(&mut self, path: PathBuf) -> Result<()> {
-        let (from, to) = self.both_places(&path);
+    pub fn clear(&self) -> Result<()> {
+        files::discard(&self.folder)
+    }
+
+    pub fn take(&self, path: &Path) -> Result<()> {
+        let (from, to) = self.both_places(path);
         files::create_parent(&to)?;
-        move_any(&from, &to)?;
-        self.cargo_targets.extend(cargo::is_target_folder(&to).then_some(path));
+        move_any(&from, &to)
+    }
+
+    /// For when all has been taken. `tracked` has the commit's paths, each ended by a NUL.
+    pub fn seal(&self, tracked: &[u8]) -> Result<()> {
+        if is_real_dir(&self.dir) {
+            files::write_atomic(&self.seal, tracked, files::Durability::Cached)?;
+        }
         Ok(())
     }
 
-    pub fn has_cargo_target(&self) -> bool {
-        !self.cargo_targets.is_empty()
+    pub fn cargo_targets(&self) -> Vec<PathBuf> {
+        cargo::target_folders_in(&self.dir)
     }
 
     /// `declared` is the repo's `cache`.
     pub fn bring_back_caches(self, declared: &PathGlobs) -> Result<()> {
-        if !declared.patterns.is_empty() && is_real_dir(&self.dir) {
-            self.bring_back_below(Path::new(""), declared)?;
+        let Some(tracked) = files::if_present(fs::read(&self.seal))? else { return self.clear() };
+        fs::remove_file(&self.seal)?;
+        if !declared.patterns.is_empty() {
+            let tracked =
+                tracked.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
+            let sources = tracked.filter(|path| declared.covers(path)).flat_map(Path::ancestors);
+            self.bring_back_below(Path::new(""), declared, &sources.collect())?;
         }
-        for target in self.cargo_targets.iter().filter(|target| !declared.covers(target)) {
+        for target in self.cargo_targets().iter().filter(|target| !declared.covers(target)) {
             let (place, kept) = self.both_places(target);
+            // The nearest thing that is there must be a real folder above it.
             let has_home =
-                place.parent().is_some_and(|dir| dir.canonicalize().is_ok_and(|it| it == dir));
+                (place.ancestors().find(|path| files::is_taken(path))).is_some_and(|dir| {
+                    dir != place && dir.is_dir() && dir.canonicalize().is_ok_and(|real| real == dir)
+                });
             if has_home
-                && !files::is_taken(&place)
                 && is_ignored(&place)?
                 && cargo::keep_only_dependencies(&kept, &self.top).unwrap_or(false)
             {
                 self.bring_back(target)?;
             }
         }
-        files::discard(&self.dir)
+        self.clear()
     }
 
-    /// The commit's own files always win, and nothing is put back through a link.
-    fn bring_back_below(&self, folder: &Path, declared: &PathGlobs) -> Result<()> {
+    /// The commit's own files always win, and nothing is put back through a link. `sources` are the
+    /// last commit's files and their folders: one that has been deleted since is no cache.
+    fn bring_back_below(
+        &self,
+        folder: &Path,
+        declared: &PathGlobs,
+        sources: &HashSet<&Path>,
+    ) -> Result<()> {
         let (_, kept) = self.both_places(folder);
         // What a container left under another user's name may be closed to us.
         let _ = files::open_up(&kept, &kept.symlink_metadata()?);
@@ -67,20 +101,18 @@ impl SetAside {
             let path = folder.join(entry.file_name());
             let place = self.top.join(&path);
             let is_free = !files::is_taken(&place);
-            if is_free && declared.covers(&path) {
+            if is_free && declared.covers(&path) && !sources.contains(&*path) {
                 self.bring_back(&path)?;
             } else if entry.file_type()?.is_dir() && (is_free || is_real_dir(&place)) {
-                self.bring_back_below(&path, declared)?;
+                self.bring_back_below(&path, declared, sources)?;
             }
         }
         Ok(())
     }
 
-    /// Build tools go by dates, so to them an output from the future is never out of date.
     fn bring_back(&self, path: &Path) -> Result<()> {
-        let ((place, kept), now) = (self.both_places(path), SystemTime::now());
-        let all = WalkDir::new(&kept).follow_root_links(false).into_iter().flatten();
-        if all.filter_map(|entry| entry.metadata().ok()?.modified().ok()).all(|time| time <= now) {
+        let (place, kept) = self.both_places(path);
+        if !is_dated_in_the_future(&kept) {
             files::create_parent(&place)?;
             move_any(&kept, &place)?;
         }
@@ -92,6 +124,13 @@ impl SetAside {
     }
 }
 
+/// Build tools go by dates, so to them an output from the future is never out of date.
+pub fn is_dated_in_the_future(cache: &Path) -> bool {
+    let all = WalkDir::new(cache).follow_root_links(false).into_iter().flatten();
+    let now = SystemTime::now();
+    all.filter_map(|entry| entry.metadata().ok()?.modified().ok()).any(|time| time > now)
+}
+
 /// Moving a folder takes the right to write to it.
 fn move_any(from: &Path, to: &Path) -> Result<()> {
     let found = fs::symlink_metadata(from)?;
@@ -101,7 +140,7 @@ fn move_any(from: &Path, to: &Path) -> Result<()> {
     Ok(fs::rename(from, to)?)
 }
 
-fn is_real_dir(path: &Path) -> bool {
+pub fn is_real_dir(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fs_err as fs;
+use walkdir::WalkDir;
 
 use crate::sys::{Environment, files};
 
@@ -16,6 +17,7 @@ use crate::sys::{Environment, files};
 pub const TARGET_VARIABLES: [&str; 3] =
     ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
 
+const TARGET_BESIDE: &str = ".cargo-target";
 const SIGNS: [&str; 2] = [".rustc_info.json", "CACHEDIR.TAG"];
 
 pub(super) fn is_target_folder(dir: &Path) -> bool {
@@ -25,31 +27,47 @@ pub(super) fn is_target_folder(dir: &Path) -> bool {
         && (dir.join(SIGNS[0]).is_file() || dir.join(SIGNS[1]).is_file() && says_cargo())
 }
 
+/// Their paths from `dir`.
+pub(super) fn target_folders_in(dir: &Path) -> Vec<PathBuf> {
+    let (mut found, mut walk) = (Vec::new(), WalkDir::new(dir).min_depth(1).into_iter());
+    while let Some(entry) = walk.next() {
+        let Some(folder) = entry.ok().filter(|entry| entry.file_type().is_dir()) else { continue };
+        if is_target_folder(folder.path()) {
+            found.extend(folder.path().strip_prefix(dir).map(Path::to_owned));
+        } else if folder.file_name() != ".git" {
+            continue;
+        }
+        walk.skip_current_dir();
+    }
+    found
+}
+
 /// If the machine's Cargo config has all projects build in one folder, the workspace at `top` gets
-/// one of its own.
-pub fn keep_target_apart(top: &Path, environment: &mut Environment) -> Result<()> {
+/// one of its own. A config just above it says so, which the project's own config still outranks.
+pub fn keep_target_apart(top: &Path, environment: &Environment) -> Result<()> {
     let in_home = environment.get("HOME").map(|home| Path::new(home).join(".cargo"));
     let home = environment.get("CARGO_HOME").map(PathBuf::from).or(in_home);
-    let folders = top.ancestors().skip(1).map(|above| above.join(".cargo")).chain(home);
+    let folders = top.ancestors().skip(2).map(|above| above.join(".cargo")).chain(home);
     let configs =
         folders.flat_map(|folder| ["config.toml", "config"].map(|name| folder.join(name)));
     let settings: Vec<toml::Table> =
         configs.filter_map(|config| std::fs::read_to_string(config).ok()?.parse().ok()).collect();
-    let own = target_beside(top);
-    for (key, variable) in [("target-dir", TARGET_VARIABLES[0]), ("build-dir", TARGET_VARIABLES[2])]
-    {
-        if settings.iter().any(|config| config.get("build").and_then(|it| it.get(key)).is_some()) {
-            environment.set(variable, &own);
-        }
-    }
-    if own.exists() && !keep_only_dependencies(&own, top).unwrap_or(false) {
-        files::discard(&own)?;
+    let is_set = |key: &&str| {
+        settings.iter().any(|config| config.get("build").and_then(|it| it.get(key)).is_some())
+    };
+    let lines: Vec<String> = (["target-dir", "build-dir"].into_iter().filter(is_set))
+        .map(|key| format!("build.{key} = \"{TARGET_BESIDE}\"\n"))
+        .collect();
+    if !lines.is_empty() {
+        let config = top.with_file_name(".cargo").join("config.toml");
+        files::create_parent(&config)?;
+        fs::write(config, lines.concat())?;
     }
     Ok(())
 }
 
 pub(super) fn target_beside(top: &Path) -> PathBuf {
-    top.with_file_name(".cargo-target")
+    top.with_file_name(TARGET_BESIDE)
 }
 
 /// Says whether anything is left in `dir` that is worth keeping. What is not understood goes.

@@ -9,18 +9,24 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use fs_err as fs;
 
-use super::caches::SetAside;
+use super::caches::{SetAside, is_dated_in_the_future, is_real_dir};
 use super::checked_out::{CheckedOut, PlacedTree};
 use super::inventory::Inventory;
 use super::mirror::{Mirror, Seen};
 use super::scan::Scan;
-use super::{cargo, git_dir, submodules};
+use super::{cargo, git_dir, lfs, submodules};
 use crate::git::Git;
 use crate::model::Sha;
 use crate::store::RepoStore;
-use crate::store::caches::Lane;
+use crate::store::caches::{Lane, STEP_CACHES};
 use crate::sys::{files, interrupt, parallel, test_hooks};
 use crate::text;
+
+// Our own names in the lane's folder.
+const ASIDE: &str = ".aside";
+const INVENTORY: &str = ".inventory";
+/// A copy of each repository's index, which tells git what it wrote last time.
+const INDEXES: &str = ".indexes";
 
 pub struct Workspace {
     top: PathBuf,
@@ -41,11 +47,13 @@ impl Workspace {
     }
 
     pub fn check_out(&self, mirror: &Mirror, sha: &Sha, seen: &Seen) -> Result<CheckedOut> {
-        let mut aside = SetAside::new(&self.top, self.lane_folder.join(".aside"))?;
-        let before = Inventory::take(&self.inventory_file())?;
-        let swept = self.sweep(before.as_ref().unwrap_or(&Inventory::default()), &mut aside);
+        files::open_up(&self.lane_folder, &fs::metadata(&self.lane_folder)?)?;
+        let aside = SetAside::new(&self.top, self.lane_folder.join(ASIDE));
+        // With no inventory the last checkout did not finish, so no step has been here since.
+        let before = Inventory::take(&self.lane_folder.join(INVENTORY))?;
+        let swept = before.as_ref().and_then(|before| self.sweep(before, &aside).ok());
         test_hooks::crash_point("swept");
-        let warm = before.zip(swept.ok()).and_then(|(before, swept)| {
+        let warm = before.zip(swept).and_then(|(before, swept)| {
             let filled = self.fill(mirror, sha, seen, &swept).ok()?;
             (filled.inventory.rules == before.rules).then_some(filled)
         });
@@ -54,22 +62,26 @@ impl Workspace {
             None => self.fill_from_nothing(mirror, sha, seen)?,
         };
         test_hooks::crash_point("checkout");
-        inventory.save(&self.inventory_file())?;
+        self.sweep_beside()?;
+        inventory.save(&self.lane_folder.join(INVENTORY))?;
         let files = scan.folders.into_iter().flat_map(|folder| folder.files).collect();
         CheckedOut::new(self.top.clone(), trees, files, Some(aside), &self.lane_folder)
     }
 
     /// Leaves only what the inventory vouches for.
-    fn sweep(&self, inventory: &Inventory, aside: &mut SetAside) -> Result<Scan> {
-        let mut scan = inventory.compare(&self.top)?;
-        scan.rejected.drain(..).try_for_each(|path| aside.take(path))?;
-        if !aside.has_cargo_target() && !cargo::target_beside(&self.top).exists() {
+    fn sweep(&self, inventory: &Inventory, aside: &SetAside) -> Result<Scan> {
+        aside.clear()?;
+        let scan = inventory.compare(&self.top)?;
+        scan.rejected.iter().try_for_each(|path| aside.take(path))?;
+        aside.seal(&inventory.paths)?;
+        let is_rust = |path: &&PathBuf| path.extension() == Some("rs".as_ref());
+        let rust: Vec<&PathBuf> = scan.files().map(|(path, _)| path).filter(is_rust).collect();
+        if !rust.is_empty()
+            && !cargo::target_beside(&self.top).exists()
+            && aside.cargo_targets().is_empty()
+        {
             // Cargo may be building somewhere that other workspaces use too, and it goes by dates.
-            for (path, _) in
-                scan.files().filter(|(path, _)| path.extension() == Some("rs".as_ref()))
-            {
-                fs::remove_file(self.top.join(path))?;
-            }
+            rust.iter().try_for_each(|path| fs::remove_file(self.top.join(path)))?;
         }
         // A commit has no empty folders, and git removes only those that it empties itself.
         for folder in scan.folders.iter().rev().filter(|folder| folder.files.is_empty()) {
@@ -78,12 +90,37 @@ impl Workspace {
         Ok(scan)
     }
 
+    /// Removes what checks left beside the files, such as `../build`, which a fresh clone would lack.
+    fn sweep_beside(&self) -> Result<()> {
+        for entry in fs::read_dir(&self.lane_folder)? {
+            let path = entry?.path();
+            if path.ends_with(STEP_CACHES) && is_real_dir(&path) {
+                files::open_up(&path, &fs::metadata(&path)?)?;
+                let caches = path.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+                caches
+                    .filter(|it| is_dated_in_the_future(it))
+                    .try_for_each(|it| files::discard(&it))?;
+                continue;
+            }
+            let stays = path == self.top
+                || [ASIDE, INDEXES].iter().any(|ours| path.ends_with(ours))
+                || files::is_discarded(&path)
+                || cargo::is_target_folder(&path)
+                    && cargo::keep_only_dependencies(&path, &self.top).unwrap_or(false)
+                    && !is_dated_in_the_future(&path);
+            if !stays {
+                files::discard(&path)?;
+            }
+        }
+        Ok(())
+    }
+
     fn fill_from_nothing(&self, mirror: &Mirror, sha: &Sha, seen: &Seen) -> Result<Filled> {
         if let Some(outcome) = interrupt::pending() {
             anyhow::bail!("the checkout was {outcome}");
         }
         files::discard(&self.top)?;
-        files::remove_tree(&self.indexes())?;
+        files::remove_tree(&self.lane_folder.join(INDEXES))?;
         self.fill(mirror, sha, seen, &Scan::default())
     }
 
@@ -143,7 +180,8 @@ impl Workspace {
         files::remove_tree(&top.join(".git"))?;
         git_dir::create(top, mirror, &seen.refs, sha)?;
         let name = text::digest([top.as_os_str().as_encoded_bytes()]);
-        let (index, saved) = (top.join(".git/index"), self.indexes().join(&name[..16]));
+        let (index, saved) =
+            (top.join(".git/index"), self.lane_folder.join(INDEXES).join(&name[..16]));
         if files::if_present(fs::rename(&saved, &index))?.is_some() {
             // git reads again each file that is as new as the index, and the inventory has vouched.
             fs::File::open(&index)?.file().set_modified(SystemTime::now())?;
@@ -152,15 +190,6 @@ impl Workspace {
         git.force_checkout(sha)?;
         files::create_parent(&saved)?;
         fs::copy(index, saved)?;
-        git_dir::keep_lfs_files(top, mirror)
-    }
-
-    fn inventory_file(&self) -> PathBuf {
-        self.lane_folder.join(".inventory")
-    }
-
-    /// A copy of each repository's index, which tells git what it wrote last time.
-    fn indexes(&self) -> PathBuf {
-        self.lane_folder.join(".indexes")
+        lfs::keep_new_files(&top.join(".git"), mirror)
     }
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use fs_err as fs;
 
+use super::lfs;
 use super::mirror::Mirror;
 use crate::git::refs::Refs;
 use crate::model::Sha;
@@ -34,7 +35,7 @@ pub fn create(top: &Path, mirror: &Mirror, refs: &Refs, sha: &Sha) -> Result<()>
         fs::create_dir_all(dir.join(folder))?;
     }
     files::link_tree(&mirror.dir().join("objects"), &dir.join("objects"))?;
-    link_lfs_files(mirror.dir(), &dir)?;
+    lfs::link_files(mirror, &dir)?;
     files::if_present(fs::copy(mirror.dir().join("shallow"), dir.join("shallow")))?;
     fs::write(dir.join("packed-refs"), packed(refs))?;
     if let Some(default) = refs.default_branch() {
@@ -44,16 +45,6 @@ pub fn create(top: &Path, mirror: &Mirror, refs: &Refs, sha: &Sha) -> Result<()>
     fs::write(dir.join("HEAD"), format!("{sha}\n"))?;
     let config = config(mirror.public_url().as_deref(), refs.default_branch());
     Ok(fs::File::options().append(true).open(dir.join("config"))?.write_all(config.as_bytes())?)
-}
-
-/// Gives the mirror the LFS files that writing the commit's files has downloaded.
-pub fn keep_lfs_files(top: &Path, mirror: &Mirror) -> Result<()> {
-    link_lfs_files(&top.join(".git"), mirror.dir())
-}
-
-fn link_lfs_files(from: &Path, to: &Path) -> Result<()> {
-    let [from, to] = [from, to].map(|git_dir| git_dir.join("lfs/objects"));
-    if from.is_dir() { files::link_tree(&from, &to) } else { Ok(()) }
 }
 
 fn packed(refs: &Refs) -> String {

@@ -16,12 +16,13 @@ use crate::sys::stamp::FileStamp;
 /// These decide how other files are written, and git does not write those again when one changes.
 const RULE_FILES: [&str; 3] = [".gitattributes", ".gitmodules", ".lfsconfig"];
 
-#[derive(Default)]
 pub struct Inventory {
     /// A hash of the rule files and of where the submodules are.
     pub rules: u64,
     /// Sorted.
     stamps: Vec<FileStamp>,
+    /// Those of the files, each ended by a NUL.
+    pub paths: Vec<u8>,
 }
 
 impl Inventory {
@@ -38,21 +39,39 @@ impl Inventory {
         let mut stamps: Vec<FileStamp> =
             scan.files().map(|(_, stamp)| *stamp).chain(folders).collect();
         stamps.sort_unstable();
-        Self { rules: hasher.finish(), stamps }
+        let mut paths = Vec::new();
+        for (path, _) in scan.files() {
+            paths.extend(path.as_os_str().as_encoded_bytes());
+            paths.push(0);
+        }
+        Self { rules: hasher.finish(), stamps, paths }
     }
 
     /// Reads and removes the file, so that after a kill from here on nothing is vouched for.
     pub fn take(file: &Path) -> Result<Option<Self>> {
         let Some(bytes) = files::if_present(fs::read(file))? else { return Ok(None) };
         fs::remove_file(file)?;
-        let mut numbers = bytes.as_chunks().0.iter().map(|&number| u64::from_le_bytes(number));
-        Ok(numbers.next().map(|rules| Self { rules, stamps: numbers.map(FileStamp).collect() }))
+        Ok(Self::parse(&bytes))
     }
 
     pub fn save(&self, file: &Path) -> io::Result<()> {
-        let numbers = [self.rules].into_iter().chain(self.stamps.iter().map(|stamp| stamp.0));
-        let bytes: Vec<u8> = numbers.flat_map(u64::to_le_bytes).collect();
+        let stamps = self.stamps.iter().map(|stamp| stamp.0);
+        let head = [self.rules, self.stamps.len() as u64, self.paths.len() as u64];
+        let mut bytes: Vec<u8> =
+            head.into_iter().chain(stamps).flat_map(u64::to_le_bytes).collect();
+        bytes.extend(&self.paths);
         files::write_atomic(file, &bytes, Durability::Cached)
+    }
+
+    /// `None` for a file that a power cut left short.
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let mut numbers = bytes.as_chunks().0.iter().map(|&number| u64::from_le_bytes(number));
+        let rules = numbers.next()?;
+        let mut length = || usize::try_from(numbers.next()?).ok();
+        let (count, size) = (length()?, length()?);
+        let stamps: Vec<FileStamp> = numbers.take(count).map(FileStamp).collect();
+        let paths = bytes.get(8 * (3 + stamps.len())..)?.to_vec();
+        (stamps.len() == count && paths.len() == size).then_some(Self { rules, stamps, paths })
     }
 
     /// Rejects all in `top` that has no stamp here.

@@ -8,6 +8,7 @@ mod checked_out;
 mod clean;
 mod git_dir;
 mod inventory;
+mod lfs;
 mod mirror;
 mod scan;
 mod source;

@@ -28,11 +28,17 @@ fn every_inherited_variable_loses_what_leads_into_a_checkout_of_the_project() {
     let (app, tools) = (world.repo("app"), world.repo("tools"));
     let (spaced, link) = (app.worktree(), world.root.join("link"));
     std::os::unix::fs::symlink(&app.clone, &link).unwrap();
+    let above = app.clone.parent().unwrap().display().to_string();
+    let links = tools.clone.join("links");
+    std::fs::create_dir(&links).unwrap();
+    std::os::unix::fs::symlink(app.clone.join("README"), links.join("fix.rb")).unwrap();
     let [own, tools, spaced, link] =
         [&app.clone, &tools.clone, &spaced, &link].map(|it| it.display());
     let cases = [
         ("PYTHONPATH", format!("{own}/src:/opt/lib:{link}"), Some("/opt/lib".to_owned())),
         ("NODE_PATH", format!("{spaced}/node_modules"), None),
+        ("CLASSPATH", format!("{above}:/opt/lib:{tools}/links"), Some("/opt/lib".to_owned())),
+        ("PROJECTS", above.clone(), Some(above)),
         ("CFLAGS", format!("-O2 -I{own} -g"), None),
         ("NODE_OPTIONS", format!("--require=\"{spaced}/fix.js\" --x"), None),
         ("DATABASE_URL", format!("sqlite:///{own}/db"), None),
@@ -133,4 +139,15 @@ fn a_check_that_calls_check_with_wait_does_not_wait_for_its_own_parent() {
     let mut no_clone = world.command(&["run", "--no-clone"]);
     crate::support::Running::start(no_clone.current_dir(&app.clone)).finish().ok();
     assert_eq!(world.trace("ran").len(), 2);
+}
+
+#[test]
+fn no_command_waits_for_its_own_parent_even_with_the_environment_cleared() {
+    let (world, app) = World::with_checks(&json!([{ "run": "true" }]));
+    let check = format!(
+        "unset LOCAL_CI_MACHINE; {BINARY} check --wait || exit; {BINARY} run --wait; test $? = 75"
+    );
+    world.configure(&[app.entry(json!({ "check": check }))]);
+    world.spawn(&["poll"]).finish().ok().stdout("success");
+    assert!(world.log("app", &app.head()).contains("the check that started this command"));
 }

@@ -368,3 +368,42 @@ fn a_step_that_passed_for_a_topic_is_reused_for_main() {
     app.land(&[("c", ""), ("a/src", "2")]);
     assert_eq!(ran(&world, &app, &["poll"]), "deploy");
 }
+
+#[test]
+fn a_step_with_inputs_and_no_kind_that_leaves_files_counts_as_a_build() {
+    for out in ["out", "dist/out"] {
+        let (world, app) = World::with_checks(&json!([
+            { "kind": "setup", "run": "mkdir dist; touch dist/old" },
+            traced("build", "sh build.sh", json!({ "inputs": ["build.sh"] })),
+            traced("test", &format!("grep good {out}"), json!({ "inputs": ["test"] })),
+        ]));
+        let good = format!("echo good > {out}");
+        app.land(&[(".gitignore", "out\ndist\n"), ("build.sh", &good), ("test", "")]);
+        world.run_in(&app.clone, &["run"]).ok().stderr("build left files").stderr("`kind`");
+        for change in [("test", "changed"), ("build.sh", "true")] {
+            app.land(&[change]);
+            assert_eq!(ran(&world, &app, &["run"]), "build test");
+        }
+        assert_eq!(world.verdicts("app"), ["success", "success", "failure"]);
+    }
+}
+
+#[test]
+fn a_pass_that_had_a_topics_cache_is_not_reused_for_main() {
+    for (reuse, inputs) in [(true, json!(null)), (false, json!(["README"]))] {
+        let world = World::new();
+        let app = world.repo("app");
+        world.configure(&[app.entry(json!({ "branches": ["**"], "reuse": reuse }))]);
+        let checks = |check: Value| json!({ "cache": ["dist"], "checks": [check] }).to_string();
+        let (make, read) = (
+            checks(json!({ "run": "touch dist" })),
+            checks(json!({ "run": "cat dist", "inputs": inputs })),
+        );
+        app.branch("maker", &[(".local-ci.json", &make)]);
+        world.run(&["run", "app", "maker"]).ok();
+        app.branch("reader", &[(".local-ci.json", &read)]);
+        world.run(&["run", "app", "reader"]).ok();
+        app.land(&[(".local-ci.json", &read)]);
+        world.run(&["run", "app", "main"]).code(1).omits("reused");
+    }
+}

@@ -109,6 +109,24 @@ fn what_an_earlier_build_script_generated_is_gone() {
 }
 
 #[test]
+fn the_projects_own_target_folder_outranks_the_machines_and_stays_warm() {
+    for target in ["target", "build/cargo", "../target"] {
+        let (world, app) = with_dependencies();
+        write(&world.home().join(".cargo/config.toml"), "build.target-dir = 'shared'");
+        let own = crate::support::read(&app.clone.join(".cargo/config.toml"));
+        app.write(&[
+            (".cargo/config.toml", &format!("build.target-dir = '{target}'\n{own}")),
+            (".gitignore", "/target\n/build\n/Cargo.lock\n"),
+            ("check.sh", &format!("cargo build -q; {target}/debug/tool")),
+        ]);
+        polls_as(&world, &app.land(&[("src/bin/tool.rs", "fn main() {}")]), "success");
+        app.git(&["rm", "-q", "src/bin/tool.rs"]);
+        polls_as(&world, &app.land(&[]), "failure");
+        assert_eq!(built(&world).iter().filter(|name| *name == "dep").count(), 1, "{target}");
+    }
+}
+
+#[test]
 fn a_target_folder_that_the_machine_shares_never_runs_other_code() {
     for how in ["variable", "cargo's config", "our config"] {
         let (world, app) = with_dependencies();

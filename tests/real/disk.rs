@@ -82,6 +82,14 @@ fn lfs_files_are_brought_to_the_commit() {
     app.commit(&[("unpushed.bin", "three\n")]);
     world.run_in(&app.clone, &["run"]).ok();
 
+    // A check that writes over its LFS objects reaches neither the user's, origin's nor a later run's.
+    let spoil = "for f in .git/lfs/objects/*/*/*; do chmod u+w $f; echo bad > $f; done";
+    app.commit(&[(".local-ci.json", &manifest(&json!([{ "run": spoil }])))]);
+    world.run_in(&app.clone, &["run"]).ok();
+    app.git(&["lfs", "fsck"]);
+    world.run_in(&app.clone, &["run", "--commit", "HEAD~", "--fresh"]).ok();
+    app.git(&["reset", "-q", "--hard", "HEAD~"]);
+
     // What was downloaded once is kept, and a file that is only touched is no edit.
     let touch = format!("{check} && git lfs fsck && touch *.bin");
     app.git(&["reset", "-q", "--hard", "HEAD~"]);

@@ -18,6 +18,8 @@ use crate::workspace::{CheckedOut, CommitSource, Fetched, TrackedFiles};
 /// A commit's files, ready for one job.
 pub(super) struct JobFiles {
     pub checked_out: CheckedOut,
+    /// Whether it is a workspace that keeps paths in `cache`.
+    pub has_caches: bool,
     allow_edits: PathGlobs,
 }
 
@@ -40,7 +42,7 @@ impl Attempt<'_> {
     /// Where the files are, or will be.
     pub(super) fn top(&self) -> PathBuf {
         match &self.target.files {
-            TargetFiles::OfCommit(source) => source.path(self.lane),
+            TargetFiles::OfCommit(source) => source.path(self.target.lane()),
             TargetFiles::InFolder(top) => top.clone(),
         }
     }
@@ -52,20 +54,21 @@ impl Attempt<'_> {
         baseline: Baseline,
     ) -> Result<JobFiles> {
         let mut checked_out =
-            source.check_out(fetched, self.lane, baseline, self.recorder.folder())?;
+            source.check_out(fetched, self.target.lane(), baseline, self.recorder.folder())?;
         // One that cannot be read declares nothing here. The plan says what is wrong with it.
         let own = Manifest::load(&checked_out.top).unwrap_or_default();
         let configured = |key: fn(&Repo) -> &Option<PathGlobs>| key(self.target.settings?).clone();
-        checked_out
-            .bring_back_caches(&configured(|repo| &repo.cache).or(own.cache).unwrap_or_default())?;
+        let cache = configured(|repo| &repo.cache).or(own.cache).unwrap_or_default();
+        checked_out.bring_back_caches(&cache)?;
+        let has_caches = checked_out.is_workspace() && !cache.patterns.is_empty();
         let allow_edits =
             configured(|repo| &repo.allow_edits).or(own.allow_edits).unwrap_or_default();
-        Ok(JobFiles { checked_out, allow_edits })
+        Ok(JobFiles { checked_out, has_caches, allow_edits })
     }
 
     pub(super) fn edit_rule(
         &self,
-        JobFiles { checked_out, allow_edits }: JobFiles,
+        JobFiles { checked_out, allow_edits, .. }: JobFiles,
     ) -> Result<EditRule> {
         let (is_local, folder) = (self.target.runs_on_this_machine(), self.recorder.folder());
         let tracked = TrackedFiles::new(checked_out, &allow_edits, is_local, folder.path())?;

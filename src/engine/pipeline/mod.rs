@@ -44,12 +44,12 @@ impl From<anyhow::Error> for Stopped {
 struct Attempt<'a> {
     engine: &'a Engine<'a>,
     target: Target<'a>,
-    lane: Lane,
     token: Token,
     recorder: Recorder<'a>,
     /// A commit's run is in the journal until its verdict is posted.
     entry: Option<Entry>,
     tree_reuse: Option<TreeReuse>,
+    has_unreviewed_caches: bool,
     fixes: FixTracker,
 }
 
@@ -77,10 +77,17 @@ impl Engine<'_> {
             test_hooks::crash_point("pending");
         }
 
-        let (lane, fixes) =
-            (Lane::of(target.subject.trigger()), FixTracker::new(recorder.folder().clone()));
-        let mut attempt =
-            Attempt { engine: self, target, lane, token, recorder, entry, tree_reuse: None, fixes };
+        let fixes = FixTracker::new(recorder.folder().clone());
+        let mut attempt = Attempt {
+            engine: self,
+            target,
+            token,
+            recorder,
+            entry,
+            tree_reuse: None,
+            has_unreviewed_caches: false,
+            fixes,
+        };
         let stopped =
             if has_room { attempt.work(baseline).err() } else { Some(Stopped::ByFullDisk) };
         let halt = stopped.map(|stopped| attempt.stage_and_outcome(stopped));
@@ -122,7 +129,8 @@ impl Attempt<'_> {
         }
 
         let (store, records) = (&self.engine.store, &self.target.project.records);
-        let _in_use = [records.lane_folder(self.lane), store.shared_cache(self.lane)]
+        let lane = self.target.lane();
+        let _in_use = [records.lane_folder(lane), store.shared_cache(lane)]
             .iter()
             .map(crate::store::caches::CacheFolder::start_using)
             .collect::<Result<Vec<_>>>()?;
@@ -138,10 +146,13 @@ impl Attempt<'_> {
         let (surroundings, files) = parallel::both(find_surroundings, || check_out(self, baseline));
         let mut files = files?;
         let launcher = self.launcher(surroundings, files.as_ref())?;
+        self.has_unreviewed_caches =
+            lane != Lane::NamedBranches && files.as_ref().is_some_and(|files| files.has_caches);
         let plan = self.plan(&top, &launcher)?;
 
         let (run, limits) = (self.recorder.run(), self.target.limits);
-        let mut reuse = StepReuse::new(self.engine, run, &plan, &self.target);
+        let mut reuse =
+            StepReuse::new(self.engine, run, &plan, &self.target, self.has_unreviewed_caches);
         let estimates = super::estimates::of(&self.target.project.records, &plan, limits.overlap);
         let (folder, deadline) =
             (self.recorder.folder().clone(), exec::deadline_after(limits.timeout));
@@ -231,7 +242,10 @@ impl Attempt<'_> {
             engine.listener.hear(Event::Recorded(&run));
         }
         if let Some(tree) = &self.tree_reuse {
-            engine.or_warn("could not note the result for reuse", tree.note(&run));
+            engine.or_warn(
+                "could not note the result for reuse",
+                tree.note(&run, self.has_unreviewed_caches),
+            );
         }
         engine.or_warn("could not write the marker", self.target.markers.write(&run));
         Ok(Checked { run, fixes: self.fixes.take() })

@@ -2,11 +2,13 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobSet};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::git::snapshot::Snapshotter;
 use crate::git::survey::Tracked;
@@ -30,6 +32,8 @@ struct WatchedTree {
     files: Vec<Tracked>,
     /// The places in `files` of the submodules.
     submodules: Vec<usize>,
+    /// What git does not track, ignored or not. A folder stands for all that is in it.
+    untracked: Option<Vec<PathBuf>>,
     is_current: bool,
     /// By a step's folder and globs.
     seen: HashMap<(PathBuf, Option<Vec<String>>), SeenInputs>,
@@ -56,26 +60,27 @@ impl Inputs {
         }
     }
 
+    /// A hash that changes with any write to a file that is not tracked, or that is in a submodule.
+    pub fn untracked(&mut self, step: &Step) -> Result<String> {
+        let top = top_of(step);
+        let tree = self.current_tree(top)?;
+        if tree.untracked.is_none() {
+            let listed = Git::at(top).cmd(["ls-files", "--others", "--directory", "-z"]).bytes()?;
+            let others = listed.split(|&byte| byte == 0).filter(|path| !path.is_empty());
+            let others = others.map(|path| top.join(OsStr::from_bytes(path)));
+            let submodules = tree.submodules.iter().map(|&at| top.join(&tree.files[at].path));
+            tree.untracked = Some(others.chain(submodules).collect());
+        }
+        let all = (tree.untracked.iter().flatten())
+            .flat_map(|root| WalkDir::new(root).follow_root_links(false).sort_by_file_name());
+        let stamp = |it: DirEntry| Some(FileStamp::new(it.path(), &it.metadata().ok()?).0);
+        Ok(text::digest(all.flatten().filter_map(stamp).map(u64::to_le_bytes)))
+    }
+
     /// An error means that the inputs cannot be known, and so the step must run.
     pub fn of(&mut self, step: &Step) -> Result<&SeenInputs> {
-        let top = Checkout::top_above(&step.project).unwrap_or(&step.project);
-        let tree = match self.trees.entry(top.to_owned()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(WatchedTree {
-                snapshotter: Snapshotter::new(top, &self.scratch)?,
-                watch: FolderWatch::new(top, self.is_local),
-                files: Vec::new(),
-                submodules: Vec::new(),
-                is_current: false,
-                seen: HashMap::new(),
-            }),
-        };
-        if !tree.is_current {
-            tree.files = look(&tree.snapshotter, top)?;
-            tree.submodules =
-                (0..tree.files.len()).filter(|&at| tree.files[at].is_submodule()).collect();
-            (tree.is_current, tree.seen) = (true, HashMap::new());
-        }
+        let top = top_of(step);
+        let tree = self.current_tree(top)?;
         let unseen = match tree.seen.entry((step.project.clone(), step.inputs.clone())) {
             Entry::Occupied(seen) => return Ok(seen.into_mut()),
             Entry::Vacant(unseen) => unseen,
@@ -92,6 +97,32 @@ impl Inputs {
         };
         Ok(unseen.insert(SeenInputs::of(&files, top)?))
     }
+
+    fn current_tree(&mut self, top: &Path) -> Result<&mut WatchedTree> {
+        let tree = match self.trees.entry(top.to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(WatchedTree {
+                snapshotter: Snapshotter::new(top, &self.scratch)?,
+                watch: FolderWatch::new(top, self.is_local),
+                files: Vec::new(),
+                submodules: Vec::new(),
+                untracked: None,
+                is_current: false,
+                seen: HashMap::new(),
+            }),
+        };
+        if !tree.is_current {
+            tree.files = look(&tree.snapshotter, top)?;
+            tree.submodules =
+                (0..tree.files.len()).filter(|&at| tree.files[at].is_submodule()).collect();
+            (tree.is_current, tree.untracked, tree.seen) = (true, None, HashMap::new());
+        }
+        Ok(tree)
+    }
+}
+
+fn top_of(step: &Step) -> &Path {
+    Checkout::top_above(&step.project).unwrap_or(&step.project)
 }
 
 impl SeenInputs {

@@ -1,6 +1,6 @@
 //! Which steps of a run are reused.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::inputs::Inputs;
 use crate::engine::Engine;
@@ -8,6 +8,7 @@ use crate::engine::target::Target;
 use crate::exec::{Admission, Ending};
 use crate::git::Checkout;
 use crate::model::{Command, Kind, Outcome, PassedIn, Plan, Run, StepId};
+use crate::store::caches::Lane;
 use crate::store::passes::Pass;
 use crate::store::{RepoStore, RunFolder};
 use crate::sys::interrupt;
@@ -20,10 +21,14 @@ pub struct StepReuse<'a> {
     this_run: PassedIn,
     /// A working directory has ignored files of its own, so its passes stay with it.
     is_commit: bool,
+    lane: Lane,
+    has_unreviewed_caches: bool,
     plan: &'a Plan,
     fingerprint: String,
     inputs: Inputs,
     steps: Vec<Traced>,
+    /// A step that turned out to be a build. No key accounts for what later steps read of it.
+    unannounced_build: Option<StepId>,
 }
 
 /// What is known of one step.
@@ -35,6 +40,8 @@ struct Traced {
     is_ancestor: bool,
     /// A hash of all that its outputs come from; `None` if that is not known.
     lineage: Option<String>,
+    /// The untracked files at its start, if it is not known to leave later steps nothing.
+    untracked: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -60,6 +67,7 @@ impl<'a> StepReuse<'a> {
         run: &Run,
         plan: &'a Plan,
         target: &Target<'_>,
+        has_unreviewed_caches: bool,
     ) -> Self {
         let (records, is_commit) = (target.project.records.clone(), run.subject.commit().is_some());
         let folder = records.run(run.id);
@@ -74,9 +82,12 @@ impl<'a> StepReuse<'a> {
             folder,
             this_run: PassedIn { sha: run.subject.sha().cloned(), run: run.id },
             is_commit,
+            lane: target.lane(),
+            has_unreviewed_caches,
             plan,
             fingerprint: target.fingerprint(),
             steps: family_tree(plan, is_keyed),
+            unannounced_build: None,
         };
         for id in plan.ids() {
             reuse.trace(id);
@@ -118,6 +129,10 @@ impl<'a> StepReuse<'a> {
             self.steps[id].fate =
                 before.map_or(Fate::Unkeyed, |(key, writes)| Fate::Running { key, writes });
         }
+        if self.may_build_unannounced(id) {
+            self.steps[id].untracked =
+                Some(self.inputs.untracked(&self.plan[id]).unwrap_or_default());
+        }
         Admission::Run
     }
 
@@ -134,6 +149,15 @@ impl<'a> StepReuse<'a> {
 
     /// Notes the result, if the step really ran.
     pub fn ended(&mut self, id: StepId, ending: &Ending) {
+        if let Some(before) = self.steps[id].untracked.take()
+            && self.inputs.untracked(&self.plan[id]).ok() != Some(before)
+        {
+            self.unannounced_build = Some(id);
+            self.engine.warn(&format!(
+                "{} left files that later steps may read, so none of them is reused; give it a `kind`",
+                self.plan[id].label
+            ));
+        }
         let Fate::Running { key, writes } = self.steps[id].fate.clone() else { return };
         let is_steady = self.key_and_writes(id).is_ok_and(|now| now == (key.clone(), writes));
         if !is_steady && self.plan[id].inputs.is_some() {
@@ -142,12 +166,24 @@ impl<'a> StepReuse<'a> {
         let noted = match ending.outcome {
             Outcome::Passed if is_steady => {
                 let (origin, artifacts) = (self.this_run.clone(), ending.artifacts.clone());
-                self.records.remember(&key, &Pass { origin, step: id, artifacts })
+                let had_unreviewed_caches = self.has_unreviewed_caches;
+                self.records
+                    .remember(&key, &Pass { origin, step: id, artifacts, had_unreviewed_caches })
             }
             Outcome::Passed | Outcome::Cancelled | Outcome::Interrupted => Ok(()),
             _ => self.records.forget(&key),
         };
         self.engine.or_warn("could not note the result for reuse", noted);
+    }
+
+    /// A step with `inputs` and no kind is taken to stand alone. In a commit run, that is checked.
+    fn may_build_unannounced(&self, id: StepId) -> bool {
+        let step = &self.plan[id];
+        self.is_commit
+            && step.kind.is_none()
+            && step.inputs.is_some()
+            && self.unannounced_build.is_none()
+            && self.plan.ids().next_back() != Some(id)
     }
 
     fn first_look(&mut self, id: StepId, recalls: bool) -> Fate {
@@ -159,7 +195,7 @@ impl<'a> StepReuse<'a> {
         else {
             return Fate::Unkeyed;
         };
-        let pass = self.records.recall(&key).filter(|_| recalls);
+        let pass = self.records.recall(&key).filter(|pass| recalls && pass.counts_in(self.lane));
         pass.map_or(Fate::MustRun, |pass| Fate::Recalled { key, pass })
     }
 
@@ -195,6 +231,7 @@ impl<'a> StepReuse<'a> {
     }
 
     fn key(&mut self, id: StepId) -> Result<String> {
+        ensure!(self.unannounced_build.is_none_or(|build| id < build), "it follows a build");
         self.digest(id, true)
     }
 
@@ -237,7 +274,13 @@ fn family_tree(plan: &Plan, is_keyed: impl Fn(StepId) -> bool) -> Vec<Traced> {
         let mut provider = None;
         for &id in &job.steps {
             let parents = plan[id].needs.iter().copied().chain(provider).collect();
-            steps.push(Traced { fate: Fate::Unkeyed, parents, is_ancestor: false, lineage: None });
+            steps.push(Traced {
+                fate: Fate::Unkeyed,
+                parents,
+                is_ancestor: false,
+                lineage: None,
+                untracked: None,
+            });
             provider = plan[id].provides_for_later_steps().then_some(id).or(provider);
         }
     }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::config::Repo;
 use crate::engine::target::Target;
 use crate::model::{Outcome, PassedIn, Run, State, StepId, StepRecord};
+use crate::store::caches::Lane;
 use crate::store::passes::Pass;
 use crate::store::{RepoStore, RunFolder};
 use crate::text;
@@ -12,6 +13,7 @@ use crate::text;
 pub struct TreeReuse {
     records: RepoStore,
     key: String,
+    lane: Lane,
     recalls: bool,
 }
 
@@ -23,13 +25,17 @@ impl TreeReuse {
         target.reuse.everything.then(|| Self {
             records: target.project.records.clone(),
             key: text::digest(["tree", tree, plan, &target.fingerprint()]),
+            lane: target.lane(),
             recalls: target.reuse.recalls,
         })
     }
 
     /// The steps of the green run, as reused ones whose logs and artifacts are now in `folder` too.
     pub fn recall(&self, folder: &RunFolder) -> Option<Vec<StepRecord>> {
-        let pass = self.records.recall(&self.key).filter(|_| self.recalls)?;
+        let pass = self
+            .records
+            .recall(&self.key)
+            .filter(|pass| self.recalls && pass.counts_in(self.lane))?;
         let (green, source) = (self.records.run_behind(&pass)?, self.records.run(pass.origin.run));
         let verdict = self.records.results().latest_of(pass.origin.sha.as_ref()?).ok()??;
         if verdict.state != State::Success {
@@ -49,11 +55,14 @@ impl TreeReuse {
         green.step_ids().zip(green.steps).map(borrow).collect()
     }
 
-    pub fn note(&self, run: &Run) -> Result<()> {
+    pub fn note(&self, run: &Run, had_unreviewed_caches: bool) -> Result<()> {
         match (run.status().is_green(), run.step_ids().find(|&id| run.steps[id].started)) {
             (true, Some(step)) => {
                 let origin = PassedIn { sha: run.subject.sha().cloned(), run: run.id };
-                self.records.remember(&self.key, &Pass { origin, step, artifacts: Vec::new() })
+                self.records.remember(
+                    &self.key,
+                    &Pass { origin, step, artifacts: Vec::new(), had_unreviewed_caches },
+                )
             }
             (false, _) if !run.was_cut_short() => self.records.forget(&self.key),
             _ => Ok(()),

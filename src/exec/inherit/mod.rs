@@ -74,14 +74,19 @@ impl<'a> Inherited<'a> {
         let mut changed = Vec::new();
         for (name, value) in self.variables.0.clone() {
             let entries: Vec<PathBuf> = std::env::split_paths(&value).collect();
-            let is_harmless =
-                |entry: &&PathBuf| !paths_in(entry.as_os_str()).into_iter().any(&mut leads_out);
+            let is_search_path = name.as_bytes().ends_with(b"PATH");
+            let is_harmless = |entry: &&PathBuf| {
+                // An import finds what lies in the folder, be it the checkout or a link into it. A
+                // folder on `PATH` stays all the same, since the step needs the other tools in it.
+                let searches = is_search_path && name != "PATH" && entry.is_absolute();
+                !(paths_in(entry.as_os_str()).into_iter().any(&mut leads_out)
+                    || searches && folders_and_links_in(entry).any(|path| leads_out(&path)))
+            };
             let kept: Vec<&PathBuf> = entries.iter().filter(is_harmless).collect();
             if kept.len() == entries.len() || self.is_passed(&name) {
                 continue;
             }
-            let is_list =
-                name.as_bytes().ends_with(b"PATH") || entries.iter().all(|it| it.is_absolute());
+            let is_list = is_search_path || entries.iter().all(|it| it.is_absolute());
             match std::env::join_paths(kept).ok().filter(|rest| is_list && !rest.is_empty()) {
                 Some(rest) => self.variables.set(&name, rest),
                 None => drop(self.variables.0.remove(&name)),
@@ -92,10 +97,6 @@ impl<'a> Inherited<'a> {
             }
         }
         changed
-    }
-
-    pub fn variables(&mut self) -> &mut Environment {
-        &mut self.variables
     }
 
     /// With the config's `env`, which is taken as it is written.
@@ -114,6 +115,11 @@ impl<'a> Inherited<'a> {
     fn is_passed(&self, name: &OsStr) -> bool {
         self.repo.is_some_and(|repo| repo.pass_env.iter().any(|passed| name == passed.as_str()))
     }
+}
+
+fn folders_and_links_in(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = dir.read_dir().into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file())).map(|it| it.path())
 }
 
 /// The absolute paths that `words` may hold, as in `/a b/c` or `-I/a --require=/b`.

@@ -24,6 +24,32 @@ fn the_paths_in_cache_stay_and_the_commits_own_files_win() {
 }
 
 #[test]
+fn a_source_that_the_commit_deleted_is_no_cache() {
+    for mess in ["touch vendor/own", "chmod 700 .", "chmod 700 vendor", "true"] {
+        let (world, app) = watched(json!({ "cache": ["vendor"] }));
+        app.write(&[("vendor/own", "")]);
+        lands_as(&world, &app, "success", &format!("touch vendor/fetched; {mess}"));
+        app.git(&["rm", "-q", "vendor/own"]);
+        lands_as(&world, &app, "success", "test ! -e vendor/own; test -e vendor/fetched");
+    }
+}
+
+#[test]
+fn a_checkout_that_fails_costs_no_cache() {
+    let (world, app) = watched(json!({ "cache": ["kept"] }));
+    lands_as(&world, &app, "success", "touch kept other");
+    let missing = "[submodule \"gone\"]\npath = gone\nurl = ../gone.git\n";
+    app.write(&[(".gitmodules", missing)]);
+    std::fs::create_dir(app.clone.join("gone")).unwrap();
+    app.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{},gone", app.head())]);
+    let broken = app.land(&[]);
+    world.run(&["poll"]).ok();
+    assert!(world.gh.latest(&broken).description.contains("checkout failed"));
+    app.git(&["rm", "-qf", "gone", ".gitmodules"]);
+    lands_as(&world, &app, "success", "test -e kept; test ! -e other");
+}
+
+#[test]
 fn a_commit_may_name_its_caches_but_the_config_wins() {
     let (world, app) = watched(json!({}));
     lands_as(&world, &app, "success", "touch own configured");
@@ -72,17 +98,20 @@ fn no_cache_of_a_topic_a_pull_request_or_a_run_by_hand_reaches_a_named_branch() 
 fn a_cache_that_is_dated_in_the_future_is_dropped() {
     let (world, app) = watched(json!({ "cache": ["early", "late"] }));
     lands_as(&world, &app, "success", "mkdir early late; touch early/o; touch -d tomorrow late/o");
-    lands_as(&world, &app, "success", "test -e early/o; test ! -e late");
+    let kept = r#""$LOCALCI_TASK_CACHE_DIR/o""#;
+    lands_as(&world, &app, "success", &format!("test -e early/o; test ! -e late; touch {kept}"));
+    lands_as(&world, &app, "success", &format!("test -e {kept}; touch -d tomorrow {kept}"));
+    lands_as(&world, &app, "success", &format!("test ! -e {kept}"));
 }
 
 #[test]
 fn fresh_drops_the_caches() {
-    let check = r#"for f in cache "$LOCALCI_TASK_CACHE_DIR/f"; do echo >> "$f"; wc -l < "$f"; done | xargs >> "$SIGNALS/warmth""#;
+    let check = r#"for f in cache "$LOCALCI_TASK_CACHE_DIR/f" "$LOCALCI_CACHE_DIR/f"; do echo >> "$f"; wc -l < "$f"; done | xargs >> "$SIGNALS/warmth""#;
     let (world, _app) = World::with_app(json!({ "check": check, "cache": ["cache"] }));
     for flags in [&[][..], &[], &["--fresh"], &[]] {
         world.run(&[&["run", "app", "main"], flags].concat()).ok();
     }
-    assert_eq!(world.trace("warmth"), ["1 1", "2 2", "1 1", "2 2"]);
+    assert_eq!(world.trace("warmth"), ["1 1 1", "2 2 2", "1 1 1", "2 2 2"]);
 }
 
 #[test]

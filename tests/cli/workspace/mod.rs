@@ -45,6 +45,15 @@ fn the_output_of_a_deleted_source_is_gone() {
 }
 
 #[test]
+fn what_a_check_leaves_beside_the_files_is_gone_too() {
+    let (world, app) = watched(json!({}));
+    let script =
+        "mkdir ../build ../.cargo; git worktree add ../base origin/main; chmod a-w .. ../.[a-z]*";
+    lands_as(&world, &app, "success", script);
+    lands_as(&world, &app, "success", script);
+}
+
+#[test]
 fn main_does_not_see_what_a_topic_made() {
     let (world, app) = watched(json!({}));
     app.write(&[(".gitignore", "generated\n")]);
