@@ -407,3 +407,22 @@ fn a_pass_that_had_a_topics_cache_is_not_reused_for_main() {
         world.run(&["run", "app", "main"]).code(1).omits("reused");
     }
 }
+
+#[test]
+fn the_script_that_a_setup_names_is_part_of_the_key() {
+    let (world, app) = World::with_checks(&json!([
+        traced("setup", "sh ./ci/setup.sh; sh 'ci/more é.sh'", json!({ "kind": "setup" })),
+        traced("test", "grep good out", json!({ "kind": "test", "inputs": ["README"] })),
+    ]));
+    app.write(&[("ci/more é.sh", "")]);
+    for (change, expected) in [
+        (("ci/setup.sh", "echo good > out"), "setup test"),
+        (("ci/other", ""), "setup"),
+        (("ci/setup.sh", "echo very good > out"), "setup test"),
+        (("ci/more é.sh", "echo > out"), "setup test"),
+    ] {
+        app.land(&[change]);
+        assert_eq!(ran(&world, &app, &["run"]), expected);
+    }
+    assert_eq!(world.verdicts("app"), ["success", "success", "success", "failure"]);
+}

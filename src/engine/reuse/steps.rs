@@ -222,7 +222,7 @@ impl<'a> StepReuse<'a> {
     /// Takes the step's lineage from the files as they are now.
     fn trace(&mut self, id: StepId) {
         let step = &self.plan[id];
-        // What a setup installs follows from lock files, which belong in `inputs`.
+        // What a setup installs follows from its script, and from lock files that belong in `inputs`.
         let reads_files =
             step.command().is_some() && (step.inputs.is_some() || step.kind != Some(Kind::Setup));
         if self.steps[id].is_ancestor {
@@ -241,9 +241,11 @@ impl<'a> StepReuse<'a> {
 
     fn digest(&mut self, id: StepId, with_inputs: bool) -> Result<String> {
         let mut parts = vec![self.fingerprint.clone(), self.describe(id)];
-        if with_inputs {
-            parts.push(self.inputs.of(&self.plan[id])?.content.clone());
-        }
+        parts.push(if with_inputs {
+            self.inputs.of(&self.plan[id])?.content.clone()
+        } else {
+            self.inputs.named_by(&self.plan[id])?
+        });
         for &parent in &self.steps[id].parents {
             let unknown = || format!("the inputs of {} are unknown", self.plan[parent].label);
             parts.push(self.steps[parent].lineage.clone().with_context(unknown)?);
