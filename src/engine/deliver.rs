@@ -10,6 +10,7 @@ use crate::github::{Rejection, Trouble};
 use crate::model::{Destination, Status, UnsentStatuses};
 use crate::store::journal::Entry;
 use crate::store::outbox::Outbox;
+use crate::store::rate_limit::Quota;
 use crate::sys::lock::MachineLock;
 use crate::sys::{interrupt, test_hooks, wakeup};
 
@@ -97,7 +98,7 @@ impl Engine<'_> {
                 delivery.posted += 1;
                 continue;
             };
-            if matches!(trouble, Trouble::Unreachable | Trouble::RateLimited { .. }) {
+            if matches!(trouble, Trouble::Unreachable | Trouble::RateLimited(_)) {
                 silent_hosts.insert(host);
             }
             delivery.left += 1;
@@ -152,14 +153,18 @@ impl Engine<'_> {
         status: &Status,
     ) -> Result<(), Rejection> {
         let (slug, github) = (&destination.slug, self.github.marked(&entry.token));
-        self.store.rate_limit(&slug.host).allow(|| github.post(slug, entry.sha(), status))
+        self.store
+            .rate_limit(&slug.host, Quota::Rest)
+            .allow(|| github.post(slug, entry.sha(), status))
     }
 }
 
 fn note_rejection(unsent: &mut UnsentStatuses, rejection: Rejection) {
     unsent.awaits_push = rejection.trouble == Trouble::NotPushed;
-    if matches!(rejection.trouble, Trouble::NotPushed | Trouble::SignedOut | Trouble::Refused) {
-        unsent.note_refusal(SystemTime::now());
+    match rejection.trouble {
+        Trouble::NotPushed | Trouble::Refused => unsent.note_refusal(SystemTime::now()),
+        Trouble::SignedOut => unsent.note_sign_out(SystemTime::now()),
+        Trouble::Unreachable | Trouble::Server | Trouble::RateLimited(_) => {}
     }
     unsent.cause = rejection.cause;
 }

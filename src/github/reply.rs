@@ -21,9 +21,8 @@ pub enum Trouble {
     Unreachable,
     /// A 5xx.
     Server,
-    RateLimited {
-        until: SystemTime,
-    },
+    /// With how long GitHub says to wait, if it does.
+    RateLimited(Option<Duration>),
     /// GitHub does not have the commit.
     NotPushed,
     /// gh has no token, or GitHub does not take it.
@@ -39,13 +38,6 @@ impl fmt::Display for Rejection {
 }
 
 impl std::error::Error for Rejection {}
-
-impl Rejection {
-    pub fn rate_limited(until: SystemTime) -> Self {
-        let cause = format!("GitHub's rate limit holds until {}", crate::text::timestamp(until));
-        Self { trouble: Trouble::RateLimited { until }, cause }
-    }
-}
 
 /// Runs a gh call and gives the body of its answer.
 pub(super) fn body_of(call: &Cmd, host: &str) -> Result<String, Rejection> {
@@ -83,8 +75,8 @@ struct Answer<'a> {
 
 impl Answer<'_> {
     fn rejection(&self, host: &str) -> Rejection {
-        if let Some(until) = self.rate_limit() {
-            return Rejection::rate_limited(until);
+        if let Some(trouble) = self.rate_limit() {
+            return Rejection { trouble, cause: "GitHub's rate limit is reached".to_owned() };
         }
         let said = self.stderr.lines().next().unwrap_or("gh gave no reason");
         let (trouble, cause) = match self.code {
@@ -118,23 +110,19 @@ impl Answer<'_> {
         Rejection { trouble, cause }
     }
 
-    fn rate_limit(&self) -> Option<SystemTime> {
-        const AT_LEAST: Duration = Duration::from_mins(1);
-        // No limit lasts longer, so a later time is a wrong clock.
-        const AT_MOST: Duration = Duration::from_hours(2);
-        let now = SystemTime::now();
+    fn rate_limit(&self) -> Option<Trouble> {
         let reset = (self.header("x-ratelimit-reset"))
             .filter(|_| self.header("x-ratelimit-remaining") == Some(0))
             .and_then(|epoch| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(epoch)))
-            .map(|reset| reset.duration_since(now).unwrap_or_default());
-        let told = self.header("retry-after").map(Duration::from_secs).or(reset);
+            .map(|reset| reset.duration_since(SystemTime::now()).ok());
+        let told = self.header("retry-after").map(Duration::from_secs).or(reset.flatten());
         let is_limit = match self.code {
             Some(429) => true,
-            Some(403) => told.is_some() || self.mentions("rate limit"),
+            Some(403) => told.is_some() || reset.is_some() || self.mentions("rate limit"),
             None => self.mentions("rate limit"),
             Some(_) => false,
         };
-        is_limit.then(|| now + told.unwrap_or(AT_LEAST).min(AT_MOST))
+        is_limit.then_some(Trouble::RateLimited(told))
     }
 
     fn header(&self, wanted: &str) -> Option<u64> {

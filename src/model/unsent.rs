@@ -44,6 +44,12 @@ impl UnsentStatuses {
         self.statuses.rotate_left(1);
     }
 
+    /// A refusal that says nothing of the status, which is worth sending however long that lasts.
+    pub fn note_sign_out(&mut self, now: SystemTime) {
+        let count = self.refusals.as_ref().map_or(0, |refusals| refusals.count);
+        self.refusals = Some(Refusals { count: count + 1, first: now, last: now });
+    }
+
     pub fn is_due(&self, now: SystemTime) -> bool {
         self.refusals.as_ref().is_none_or(|refusals| {
             let doublings = 2_u32.saturating_pow(refusals.count.saturating_sub(1));

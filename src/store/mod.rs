@@ -11,7 +11,7 @@ pub mod outbox;
 pub mod overview;
 pub mod passes;
 pub mod prune;
-mod rate_limit;
+pub mod rate_limit;
 pub mod restore_point;
 pub mod results;
 mod runs;

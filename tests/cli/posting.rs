@@ -72,14 +72,14 @@ fn an_old_verdict_is_never_posted_over_a_newer_one() {
 }
 
 #[test]
-fn a_refusal_is_explained_backs_off_and_is_dropped_after_seven_days() {
-    for (failure, words) in [
-        ("404", "no write access"),
-        ("403", "no write access"),
-        ("401", "keyring"),
-        ("signed-out", "gh auth login"),
+fn a_refusal_is_explained_backs_off_and_is_dropped_after_seven_days_unless_gh_is_signed_out() {
+    for (failure, words, is_dropped) in [
+        ("404", "no write access", true),
+        ("403", "no write access", true),
+        ("401", "keyring", false),
+        ("signed-out", "gh auth login", false),
     ] {
-        let (world, _app) = World::with_app(json!({ "check": "true" }));
+        let (world, app) = World::with_app(json!({ "check": "true" }));
         let age = |field: &'static str, hours: u64| {
             let then =
                 humantime::format_rfc3339_seconds(SystemTime::now() - Duration::from_hours(hours));
@@ -98,7 +98,15 @@ fn a_refusal_is_explained_backs_off_and_is_dropped_after_seven_days() {
 
         age("last", 7);
         age("first", 7 * 24 + 1);
-        world.run(&["poll"]).ok().stderr("dropped after seven days");
+        if is_dropped {
+            world.run(&["poll"]).ok().stderr("dropped after seven days");
+        } else {
+            world.run(&["poll"]).ok().stderr("waits to be posted");
+            world.gh.recover();
+            age("last", 7);
+            world.run(&["poll"]).ok();
+            assert_eq!(world.gh.states(&app.head()), ["success"]);
+        }
         assert!(world.journal().is_empty());
     }
 }
@@ -116,6 +124,50 @@ fn a_rate_limit_holds_every_call_until_it_has_passed() {
     crate::support::write(&world.state().join(".journal/github.com.limit"), "1\n");
     world.run(&["poll"]).ok();
     assert_eq!(world.gh.states(&app.head()), ["success"]);
+}
+
+#[test]
+fn a_rate_limit_that_was_met_while_the_clock_was_a_year_ahead_holds_nothing() {
+    let (world, app) = World::with_app(json!({ "check": "true" }));
+    let then = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() + 365 * 24 * 3600;
+    crate::support::write(&world.state().join(".journal/github.com.limit"), &format!("{then}\n"));
+    world.run(&["poll"]).ok();
+    assert_eq!(world.gh.states(&app.head()), ["pending", "success"]);
+}
+
+#[test]
+fn a_rate_limit_with_no_time_is_waited_out_for_longer_each_time_until_a_call_gets_through() {
+    let (world, app) = World::with_app(json!({ "check": "true" }));
+    let file = world.state().join(".journal/github.com.limit");
+    let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let meets_limit_for = |seconds: u64, args: &[&str]| {
+        world.gh.fail("429");
+        let before = now();
+        world.run(args).stderr("rate limit holds until");
+        let hold = crate::support::read(&file);
+        let (until, times) = hold.split_once(' ').unwrap();
+        assert!((before..=now()).contains(&(until.parse::<u64>().unwrap() - seconds)), "{hold}");
+        crate::support::write(&file, &format!("1 {times}"));
+    };
+    meets_limit_for(60, &["poll"]);
+    meets_limit_for(120, &["poll"]);
+    meets_limit_for(240, &["post"]);
+    world.gh.recover();
+    world.run(&["post"]).ok();
+    app.land(&[]);
+    meets_limit_for(60, &["poll"]);
+}
+
+#[test]
+fn statuses_go_out_when_the_quota_for_listing_pull_requests_is_spent() {
+    let (world, app) = World::with_app(json!({ "check": "true", "prs": true }));
+    world.gh.fail("graphql-limit pr list");
+    for _ in 0..2 {
+        let sha = app.land(&[]);
+        world.run(&["poll"]).code(1).stderr("rate limit");
+        assert_eq!(world.gh.states(&sha), ["pending", "success"]);
+    }
+    assert_eq!(world.gh.calls().iter().filter(|call| call.starts_with("pr list")).count(), 1);
 }
 
 #[test]

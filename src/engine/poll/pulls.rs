@@ -4,6 +4,7 @@ use super::listing::{Head, Lister, Tier};
 use crate::github::{Author, PullRequest, Rejection};
 use crate::model::{Sha, Trigger};
 use crate::store::health::PassedOver;
+use crate::store::rate_limit::Quota;
 
 impl Lister<'_> {
     /// The heads of the pull requests that may be checked, oldest first and drafts last.
@@ -13,11 +14,11 @@ impl Lister<'_> {
         passed_over: &mut Vec<PassedOver>,
     ) -> Result<Vec<Head>, Rejection> {
         let repo = &self.config.repos[index];
-        let (slug, limit) = (&repo.slug, self.store.rate_limit(&repo.slug.host));
-        let mut pulls = limit.allow(|| self.github.pull_requests(slug))?;
+        let (slug, limit) = (&repo.slug, |quota| self.store.rate_limit(&repo.slug.host, quota));
+        let mut pulls = limit(Quota::GraphQl).allow(|| self.github.pull_requests(slug))?;
         pulls.sort_by_key(|pull| (pull.is_draft, pull.number));
         let is_public = pulls.iter().any(|pull| !pull.is_cross_repository)
-            && !limit
+            && !limit(Quota::Rest)
                 .allow(|| self.github.repository(slug))
                 .map_err(|rejection| Rejection {
                     cause: format!("GitHub cannot say whether the repo is public: {rejection}"),
