@@ -14,8 +14,12 @@ use super::{Ending, Execution, judge};
 use crate::model::{Command, Outcome, Reading, StepId};
 use crate::sys::processes::ProcessSet;
 use crate::sys::session::{Outlet, Session};
+use crate::sys::wakeup;
 use crate::sys::wakeup::Wakeup;
 use crate::sys::{ProcessRole, interrupt};
+
+/// A shutdown signals one process after another, and the step may have been the first.
+const TIME_FOR_OUR_SIGNAL: Duration = Duration::from_secs(2);
 
 pub struct Supervised<'a> {
     pub id: StepId,
@@ -165,6 +169,9 @@ impl<'a> Supervised<'a> {
     /// `None` if a second command has started in the first one's place.
     fn after_exit(&mut self, status: ExitStatus) -> Result<Option<Outcome>> {
         // At shutdown the step gets the same signal, and however it then exits proves nothing.
+        if interrupt::may_have_stopped(status) {
+            wakeup::pause(TIME_FOR_OUR_SIGNAL)?;
+        }
         if let Some(outcome) = interrupt::pending() {
             return Ok(Some(outcome));
         }

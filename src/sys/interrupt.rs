@@ -7,7 +7,9 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::sync::Once;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
@@ -45,6 +47,12 @@ pub fn pending() -> Option<Outcome> {
     } else {
         (tolerated == 0 && CANCELLED.load(SeqCst)).then_some(Outcome::Cancelled)
     }
+}
+
+/// Whether a child ended as it would of a request to stop. A shell passes one on as 128+N.
+pub fn may_have_stopped(child: ExitStatus) -> bool {
+    let signal = child.signal().or_else(|| Some(child.code()? - 128));
+    stop_signals().any(|stop| Some(stop) == signal)
 }
 
 /// While one lives, signals are noted and left for [`pending`] to report.

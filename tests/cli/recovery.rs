@@ -220,3 +220,21 @@ fn an_orphan_is_found_even_if_its_journal_entry_is_damaged() {
     assert!(!is_alive(orphan));
     assert_eq!(world.gh.states(&app.head()), ["pending", "error"]);
 }
+
+#[test]
+fn a_term_that_reaches_the_check_just_before_local_ci_is_an_error_that_is_tried_again() {
+    for handler in ["", "trap 'exit 143' TERM;"] {
+        let check = format!(
+            r#"[ ! -e "$SIGNALS/pid" ] || exit 0; {handler} sleep 600 & echo $$ > "$SIGNALS/pid"; wait"#
+        );
+        let (world, app) = World::with_app(json!({ "check": check }));
+        let poll = world.spawn(&["poll"]);
+        let step = world.await_pid("pid");
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(step), SIGTERM).unwrap();
+        crate::support::wait_until("the check has ended", || !crate::support::is_alive(step));
+        poll.signal(SIGTERM);
+        poll.finish().code(143);
+        world.run(&["poll"]).ok();
+        assert_eq!(world.gh.states(&app.head()), ["pending", "error", "pending", "success"]);
+    }
+}
