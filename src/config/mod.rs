@@ -4,7 +4,7 @@ pub mod json;
 mod repo;
 pub mod values;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -159,12 +159,26 @@ impl Config {
         if self.network_timeout.limit().is_none() {
             return bad("network_timeout", "every network call needs a deadline", "try \"30s\"");
         }
-        let mut names = HashSet::new();
+        let (mut names, mut statuses) = (HashSet::new(), HashMap::new());
         for (index, repo) in self.repos.iter().enumerate() {
             // Some disks ignore case, and each name is a folder.
             if !names.insert(repo.name().to_lowercase()) {
                 let fault = format!("`{}` is used twice", repo.name());
                 return bad(&format!("repos[{index}].name"), &fault, "give each repo its own name");
+            }
+            // GitHub ignores case in both.
+            let (slug, context) = (&repo.slug, self.context_of(repo));
+            let status = [&slug.host, &slug.path(), context].map(str::to_lowercase);
+            if let Some(first) = statuses.insert(status, repo.name()) {
+                let fault = format!(
+                    "`{first}` and `{}` both post `{context}` to {slug}, so one's green would cover the other's red",
+                    repo.name()
+                );
+                return bad(
+                    &format!("repos[{index}]"),
+                    &fault,
+                    "give one of them its own `context`",
+                );
             }
         }
         Ok(())

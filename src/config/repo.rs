@@ -190,6 +190,17 @@ impl Branches {
         self.0.iter().map(|(pattern, _)| pattern.as_str())
     }
 
+    /// The globs that take in some of `tags` and none of `branches`.
+    pub fn globs_for_tags(&self, branches: &[&str], tags: &[&str]) -> Vec<&str> {
+        let globs = self.0.iter().filter_map(|(pattern, glob)| Some((pattern, glob.as_ref()?)));
+        let takes_in =
+            |glob: &GlobMatcher, names: &[&str]| names.iter().any(|it| glob.is_match(it));
+        globs
+            .filter(|(_, glob)| takes_in(glob, tags) && !takes_in(glob, branches))
+            .map(|(pattern, _)| pattern.as_str())
+            .collect()
+    }
+
     /// The entries that name one branch.
     fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|(_, glob)| glob.is_none()).map(|(name, _)| name.as_str())

@@ -112,3 +112,17 @@ fn an_unknown_repo_is_refused_with_the_likely_one() {
         world.run(&[command, "appp"]).code(2).stderr("did you mean `app`?");
     }
 }
+
+#[test]
+fn two_entries_may_not_post_the_same_status() {
+    let world = World::new();
+    let app = world.repo("app");
+    let second = |context: &str| {
+        app.entry(json!({ "name": "again", "slug": "github.com/Owner/App", "context": context }))
+    };
+    world.configure(&[app.entry(json!({ "check": "false" })), second("Local-CI")]);
+    world.run(&["poll"]).code(2).stderr("`app` and `again` both post").stderr("own `context`");
+    assert!(world.gh.calls().is_empty());
+    world.configure(&[app.entry(json!({})), second("docs")]);
+    world.run(&["repos"]).ok().stdout("again");
+}

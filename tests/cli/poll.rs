@@ -72,8 +72,13 @@ fn an_idle_poll_lists_once_and_fetches_nothing() {
 fn ten_repos_are_listed_at_a_time() {
     let world = World::new();
     let app = world.repo("app");
-    let entries: Vec<_> =
-        (0..10).map(|n| app.entry(json!({ "name": format!("r{n}"), "check": "true" }))).collect();
+    let entries: Vec<_> = (0..10)
+        .map(|n| {
+            app.entry(
+                json!({ "name": format!("r{n}"), "slug": format!("owner/r{n}"), "check": "true" }),
+            )
+        })
+        .collect();
     world.configure(&entries);
     // No listing answers until all ten have begun.
     let meet = r#"echo >> "$SIGNALS/listing"; until [ "$(wc -l < "$SIGNALS/listing")" -ge 10 ]; do sleep 0.02; done"#;
@@ -177,6 +182,7 @@ fn one_bad_repo_never_stops_the_rest() {
     write(&app.clone.join("plain/file"), "");
     let entry = |name: &str, mut settings: serde_json::Value| {
         (settings["name"], settings["check"]) = (name.into(), "true".into());
+        settings["slug"] = format!("owner/{name}").into();
         app.entry(settings)
     };
     let git = which::which("git").unwrap();

@@ -74,7 +74,7 @@ fn lfs_files_are_brought_to_the_commit() {
     let remote = format!("file://{}", app.origin.display());
     world.configure(&[
         app.entry(json!({ "name": "in-workdir", "workdir": workdir })),
-        app.entry(json!({ "name": "owned", "remote": remote })),
+        app.entry(json!({ "name": "owned", "context": "owned", "remote": remote })),
     ]);
     for repo in ["in-workdir", "owned", "in-workdir"] {
         Ran::of(world.command(&["run", repo]).env("GIT_LFS_SKIP_SMUDGE", "1")).ok();

@@ -167,6 +167,13 @@ fn branches(config: &Config, repo: &Repo, source: &CommitSource) -> Result<Strin
         Problem::failed(format!("{error:#}"), fix)
     })?;
     let (branches, mut faults) = repo.watched(heads.default_branch(), &heads.branch_names());
+    let tags: Vec<&str> = heads.tags().map(|(name, _)| name).collect();
+    for glob in repo.branches.iter().flat_map(|all| all.globs_for_tags(&branches, &tags)) {
+        faults.push(Problem::failed(
+            format!("`{glob}` in `branches` matches only tags, and tags are not polled"),
+            format!("take it out, and check a tag with `local-ci run {} TAG`", repo.name()),
+        ));
+    }
     match faults.pop() {
         Some(fault) => Err(fault.into()),
         None if branches.is_empty() => Ok("reached; no branch is watched".to_owned()),

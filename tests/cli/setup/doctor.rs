@@ -50,7 +50,7 @@ fn each_fault_is_found_and_comes_with_its_fix() {
     let workdir = app.worktree();
     write(&workdir.join("README"), "edited");
     let entry = |name: &str, mut settings: Value| {
-        settings["name"] = name.into();
+        (settings["name"], settings["context"]) = (name.into(), name.into());
         app.entry(settings)
     };
     world.set("repos", json!([
@@ -142,4 +142,14 @@ fn the_line_that_install_added_counts_before_a_broken_one_of_the_users() {
     let (world, _app) = healthy(json!({ "check": "true" }));
     world.tool("crontab", &format!("echo '* * * * * local-ci poll'; echo '* * * * * {BINARY} poll # added by local-ci install cron'"));
     world.run(&["doctor"]).ok().stdout("ok     timer");
+}
+
+#[test]
+fn a_glob_that_matches_only_tags_is_named() {
+    let (world, app) = World::with_app(json!({ "check": "true", "branches": ["main", "v*"] }));
+    world.run(&["doctor"]).omits("tags are not polled");
+    app.git(&["push", "-q", "origin", "HEAD:refs/tags/v1.0"]);
+    world.run(&["doctor"]).stdout("`v*` in `branches` matches only tags, and tags are not polled");
+    app.branch("v2", &[]);
+    world.run(&["doctor"]).omits("tags are not polled");
 }
