@@ -46,6 +46,54 @@ fn branches_of_all_repos_go_before_pull_requests_and_drafts_go_last() {
 }
 
 #[test]
+fn topic_branches_go_after_pull_requests_and_repos_take_turns_in_each_tier() {
+    for listing_life in ["1h", "0s"] {
+        let world = World::new();
+        let (app, lib) = (world.repo("app"), world.repo("lib"));
+        let check = r#"echo "$LOCAL_CI_REPO $LOCAL_CI_REF" >> "$SIGNALS/order""#;
+        world.configure(&[
+            app.entry(json!({ "check": check, "branches": ["**"], "prs": true })),
+            lib.entry(json!({ "check": check, "branches": ["**"] })),
+        ]);
+        for (repo, name) in [(&app, "a"), (&app, "b"), (&app, "c"), (&lib, "a"), (&lib, "b")] {
+            repo.branch(name, &[(name, "")]);
+        }
+        world
+            .gh
+            .open_pulls(&[open(&app, 1, &json!({ "isDraft": true })), open(&app, 2, &json!({}))]);
+        crate::support::Ran::of(
+            world.command(&["poll"]).env("LOCAL_CI_LISTING_LIFE", listing_life),
+        )
+        .ok();
+        assert_eq!(
+            world.trace("order").join(", "),
+            "app main, lib main, app topic-2, app a, lib a, app b, lib b, app c, app topic-1"
+        );
+    }
+}
+
+#[test]
+fn five_hundred_topic_branches_hold_up_neither_main_nor_another_repo() {
+    let world = World::new();
+    let (app, lib) = (world.repo("app"), world.repo("lib"));
+    let commits: Vec<String> = (0..500)
+        .map(|n| format!("commit refs/heads/a{n}\ncommitter <> 1 +0000\ndata <<END\n{n}\nEND\n"))
+        .collect();
+    crate::support::write(&world.signal("commits"), &commits.concat());
+    let commits = std::fs::File::open(world.signal("commits")).unwrap();
+    crate::support::Ran::of(
+        world.program("git").arg("fast-import").current_dir(&app.origin).stdin(commits),
+    )
+    .ok();
+    lib.branch("topic", &[]);
+    let settings = json!({ "check": "true", "branches": ["**"] });
+    world.configure(&[app.entry(settings.clone()), lib.entry(settings)]);
+    world.run(&["poll", "--limit", "4"]).ok();
+    let refs = |repo| world.rows(repo).iter().map(|row| row[4].clone()).collect::<Vec<_>>();
+    assert_eq!([refs("app"), refs("lib")], [["main", "a0"], ["main", "topic"]]);
+}
+
+#[test]
 fn forks_are_never_checked_and_bots_only_when_listed() {
     let settings =
         json!({ "check": TRACE, "branches": [], "pr_authors": ["member", "Renovate[bot]"] });

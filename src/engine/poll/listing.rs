@@ -14,10 +14,11 @@ use crate::store::{RepoStore, Store};
 use crate::workspace::CommitSource;
 
 /// Earlier tiers go first, across all repos.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Tier {
-    Branch,
+    NamedBranch,
     PullRequest,
+    TopicBranch,
     Draft,
 }
 
@@ -90,7 +91,9 @@ impl Lister<'_> {
         {
             health.watched.insert(branch.to_owned(), sha.clone());
             let trigger = repo.trigger_of(branch, heads.default_branch());
-            candidates.push(Head::new(listing.repo, Tier::Branch, sha.clone(), branch, trigger));
+            let tier =
+                if trigger == Trigger::NamedBranch { Tier::NamedBranch } else { Tier::TopicBranch };
+            candidates.push(Head::new(listing.repo, tier, sha.clone(), branch, trigger));
         }
         if self.prs || repo.prs {
             match self.pull_requests(listing.repo, &mut health.passed_over) {

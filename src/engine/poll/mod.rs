@@ -1,6 +1,7 @@
 //! `local-ci poll`: check each watched head that has no verdict.
 
 mod listing;
+mod order;
 mod pulls;
 
 use std::collections::{HashMap, HashSet};
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use self::listing::{Head, Lister};
+use self::order::Turns;
 use super::target::Target;
 use super::{Engine, Project};
 use crate::error;
@@ -38,8 +40,7 @@ struct Poll<'a> {
     broken: HashMap<usize, Instant>,
     /// Commits that this poll has checked. Another try is for a later poll.
     checked: HashSet<(usize, Sha)>,
-    /// How often each ref has had a turn, so that a busy branch cannot starve the others.
-    turns: HashMap<(usize, String), usize>,
+    turns: Turns,
     reported: HashSet<String>,
     is_in_order: bool,
 }
@@ -54,7 +55,7 @@ impl Engine<'_> {
             queue: Vec::new(),
             broken: HashMap::new(),
             checked: HashSet::new(),
-            turns: HashMap::new(),
+            turns: Turns::default(),
             reported: HashSet::new(),
             is_in_order: self.recover(&lock)?,
         };
@@ -116,9 +117,7 @@ impl Poll<'_> {
             pushed.extend(listing.settled);
         }
         self.queue.retain(|head| !self.checked.contains(&(head.repo, head.sha.clone())));
-        let turns =
-            |head: &Head| self.turns.get(&(head.repo, head.subject.reference.clone())).copied();
-        self.queue.sort_by_cached_key(|head| (head.tier, turns(head), head.repo));
+        self.queue = self.turns.in_order(std::mem::take(&mut self.queue));
         self.queue.reverse();
 
         let sent = self.engine.post_backlog(|entry| {
@@ -129,15 +128,19 @@ impl Poll<'_> {
         Instant::now()
     }
 
-    fn check(&mut self, lock: &MachineLock, Head { repo: index, sha, subject, .. }: Head) {
-        let Engine { config, store, .. } = self.engine;
+    fn check(&mut self, lock: &MachineLock, head: Head) {
+        let (Engine { config, store, .. }, index) = (self.engine, head.repo);
         let project = Project::configured(store, &config.repos[index]);
         let source = CommitSource::of_repo(config, &config.repos[index], project.records.clone());
-        let reference = subject.reference.clone();
-        match self.engine.run_target(Target::of_commit(lock, &project, subject, source)) {
+        match self.engine.run_target(Target::of_commit(
+            lock,
+            &project,
+            head.subject.clone(),
+            source,
+        )) {
             Ok(_) => {
-                self.checked.insert((index, sha));
-                *self.turns.entry((index, reference)).or_default() += 1;
+                self.turns.note(&head);
+                self.checked.insert((index, head.sha));
             }
             Err(_) if interrupt::signal().is_some() => {}
             Err(error) => {
