@@ -5,14 +5,14 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::Engine;
+use super::{Engine, Project};
 use crate::github::{Rejection, Trouble};
-use crate::model::{Destination, Status, UnsentStatuses};
+use crate::model::{Destination, Run, Status, UnsentStatuses};
 use crate::store::journal::Entry;
 use crate::store::outbox::Outbox;
 use crate::store::rate_limit::Quota;
 use crate::sys::lock::MachineLock;
-use crate::sys::{interrupt, test_hooks, wakeup};
+use crate::sys::{Token, interrupt, test_hooks, wakeup};
 
 /// GitHub asks for a second between writes in bulk. This many in a row are not bulk yet.
 const BURST: usize = 20;
@@ -61,6 +61,22 @@ impl Engine<'_> {
         outbox.supersede(entry, &statuses)?;
         entry.unsent = Some(UnsentStatuses::new(statuses));
         self.send(&outbox, entry, &mut 0).map(drop)
+    }
+
+    /// Puts a recorded run's verdict in the outbox, for where the config sends it now.
+    pub(super) fn post_again(&self, project: &Project<'_>, run: Run) -> Result<()> {
+        let Some(destination) = self.destination(project, &run) else { return Ok(()) };
+        let (outbox, mut statuses) = (self.store.open_outbox()?, destination.verdicts(&run));
+        let mut entry =
+            Entry { run, token: Token::new()?, destination: Some(destination), unsent: None };
+        outbox.supersede(&entry, &statuses)?;
+        // The run has one entry, and what still waits in it ends a pending status.
+        let is_own = |old: &Entry| (&old.run.repo, old.run.id) == (&entry.run.repo, entry.run.id);
+        let waiting = outbox.waiting()?.into_iter().filter(is_own).filter_map(|old| old.unsent);
+        statuses.extend(waiting.flat_map(|unsent| unsent.statuses));
+        "the `context` was changed"
+            .clone_into(&mut entry.unsent.insert(UnsentStatuses::new(statuses)).cause);
+        outbox.update(&entry)
     }
 
     /// Sends what waits in the outbox. `is_urged` picks entries to try despite our back-off.

@@ -2,7 +2,7 @@
 
 use super::missing_requirements;
 use crate::config::Repo;
-use crate::model::{Outcome, Retry, State};
+use crate::model::{Occasion, Outcome, Retry, State, Subject, Trigger};
 use crate::store::RepoStore;
 use crate::store::results::Row;
 
@@ -14,15 +14,33 @@ pub enum Need {
 }
 
 /// `rows` are the commit's, newest first.
-pub fn need(repo: &Repo, records: &RepoStore, rows: &[Row]) -> Need {
-    match rows.first().map(|_| next_try(records, rows)) {
+pub fn need(repo: &Repo, records: &RepoStore, head: &Subject, rows: &[Row]) -> Need {
+    let own = answering(&Occasion::of(head), records, rows);
+    match own.first().map(|_| next_try(records, &own)) {
         Some(Retry::Never) => Need::Nothing,
+        Some(_) if is_outranked(head, records, rows) => Need::Nothing,
         None | Some(Retry::Later) => Need::Check,
         Some(Retry::OnceInstalled) => match missing_requirements(repo) {
             missing if missing.is_empty() => Need::Check,
             missing => Need::Tools(missing),
         },
     }
+}
+
+/// Those of a commit's rows that answer for `occasion`. One with no record answers for any.
+pub fn answering(occasion: &Occasion, records: &RepoStore, rows: &[Row]) -> Vec<Row> {
+    let answers = |row: &&Row| {
+        *occasion == Occasion::Other
+            || records.run_of(row).ok().flatten().is_none_or(|run| occasion.is_answered_by(&run))
+    };
+    rows.iter().filter(answers).cloned().collect()
+}
+
+/// Whether `subject` is a topic's head, and the verdict is a pull request's or a named branch's.
+pub fn is_outranked(subject: &Subject, records: &RepoStore, rows: &[Row]) -> bool {
+    let latest = || records.run_of(rows.first()?).ok()?;
+    subject.trigger() == Some(Trigger::TopicBranch)
+        && latest().is_some_and(|run| Occasion::of(&run.subject) != Occasion::Other)
 }
 
 /// When the commit with these rows is tried again, given the attempts that it has used up.

@@ -51,7 +51,9 @@ impl Engine<'_> {
         let machine = self.take_machine(options.wait)?;
         self.post_backlog(|_| false)?;
         let subject = match wanted {
-            Wanted::Ref(name) => source.resolve(repo, name.or(repo.first_branch()))?,
+            Wanted::Ref(name) => {
+                as_pull_request(&project, source.resolve(repo, name.or(repo.first_branch()))?)?
+            }
             Wanted::Again(id) => subject_again(&project, repo, &mut source, id)?,
         };
         self.run_on_request(Target::of_commit(&machine, &project, subject, source), options)
@@ -119,6 +121,15 @@ impl Engine<'_> {
         }
         Ok(self.run_target(target)?.run)
     }
+}
+
+/// Whoever names a pull request's branch wants that check again, and a topic's could not replace it.
+fn as_pull_request(project: &Project<'_>, head: Subject) -> Result<Subject> {
+    let topic = head.commit().filter(|_| head.trigger() == Some(Trigger::TopicBranch));
+    let row = topic.map(|sha| project.records.results().latest_of(sha)).transpose()?.flatten();
+    let earlier = row.and_then(|row| Some(project.records.run_of(&row).ok()??.subject));
+    let is_same = |it: &Subject| it.pull_request().is_some() && it.reference == head.reference;
+    Ok(earlier.filter(is_same).unwrap_or(head))
 }
 
 fn subject_again(

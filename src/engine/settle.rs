@@ -6,7 +6,7 @@ use fs_err as fs;
 
 use super::recorder::Recorder;
 use super::{Engine, Project, history};
-use crate::model::{Destination, Event, Retry, Run, Sha, Status, Verdict};
+use crate::model::{Destination, Event, Occasion, Retry, Run, Sha, Status, Verdict};
 use crate::store::RepoStore;
 use crate::store::journal::Entry;
 use crate::store::results::Row;
@@ -31,13 +31,15 @@ impl Engine<'_> {
         Ok(entry)
     }
 
+    pub(super) fn context_of<'a>(&'a self, project: &Project<'a>) -> &'a str {
+        project.repo.map_or(&*self.config.context.0, |repo| self.config.context_of(repo))
+    }
+
     pub(super) fn destination(&self, project: &Project<'_>, run: &Run) -> Option<Destination> {
         let page = Run::page(&run.repo, run.id);
-        let context =
-            project.repo.map_or(&*self.config.context.0, |repo| self.config.context_of(repo));
         Some(Destination {
             slug: project.slug.clone().filter(|_| run.posts)?,
-            context: context.to_owned(),
+            context: self.context_of(project).to_owned(),
             step_statuses: project.repo.is_some_and(|repo| repo.step_statuses),
             target_url: self.config.site_of(&run.repo).map(|site| site.url.join(&page)),
         })
@@ -161,7 +163,7 @@ impl Engine<'_> {
 /// Whose verdict the commit has once a run is recorded.
 enum VerdictSource {
     Own,
-    /// A rerun that was cut short has learnt nothing, so this final verdict stands.
+    /// This verdict stands: the run was cut short and has learnt nothing, or it is only a topic's.
     Earlier(Row),
     /// The run is being recovered late, and a newer one has spoken.
     Later,
@@ -172,14 +174,18 @@ impl VerdictSource {
         let Some(latest) = rows.first() else { return Self::Own };
         // A verdict that was never to be posted cannot finish a pending status.
         let may_stand = || {
-            history::next_try(records, rows) == Retry::Never
-                && (!run.posts
-                    || records.run_of(latest).ok().flatten().is_none_or(|earlier| earlier.posts))
+            !run.posts || records.run_of(latest).ok().flatten().is_none_or(|earlier| earlier.posts)
         };
+        let is_final = || {
+            let own = history::answering(&Occasion::of(&run.subject), records, rows);
+            !own.is_empty() && history::next_try(records, &own) == Retry::Never
+        };
+        let gives_way =
+            run.was_cut_short() && is_final() || history::is_outranked(&run.subject, records, rows);
         match latest.run {
             Some(id) if id == run.id => Self::Own,
             Some(id) if id > run.id => Self::Later,
-            _ if run.was_cut_short() && may_stand() => Self::Earlier(latest.clone()),
+            _ if gives_way && may_stand() => Self::Earlier(latest.clone()),
             _ => Self::Own,
         }
     }

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::{LocalProject, select};
+use super::{LocalProject, history, select};
 use crate::config::{Config, Repo};
 use crate::error::{self, Problem, ProblemKind};
-use crate::model::{Event, Listener, Sha, Subject};
+use crate::model::{Event, Listener, Occasion, Subject};
 use crate::store::journal::Entry;
 use crate::store::results::Row;
 use crate::store::{RepoStore, Store};
@@ -18,7 +18,7 @@ use crate::workspace::{self, CommitSource};
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const ASK_ORIGIN_EVERY: Duration = Duration::from_secs(15);
 
-type CurrentHead<'a> = Box<dyn Fn() -> Result<Sha> + 'a>;
+type CurrentHead<'a> = Box<dyn Fn() -> Result<Subject> + 'a>;
 
 pub struct Wait<'a> {
     pub config: &'a Config,
@@ -31,19 +31,19 @@ impl Wait<'_> {
     pub fn until_verdict(&self, listener: &dyn Listener) -> Result<(RepoStore, Row)> {
         let (store, started) = (Store::at(self.config.state()), Instant::now());
         let (records, current_head) = self.target(&store)?;
-        let mut sha = current_head()?;
-        if let Some(row) = verdict_on(&store, &records, &sha)? {
+        let mut head = current_head()?;
+        if let Some(row) = verdict_on(&store, &records, &head)? {
             return Ok((records, row));
         }
         let (mut announced, mut asked) = (None, Instant::now());
         loop {
-            let short = sha.short();
-            if announced.as_ref() != Some(&sha) {
+            let short = head.short();
+            if announced.as_ref() != Some(&short) {
                 listener.hear(Event::Progress(&format!(
                     "{}: waiting for a verdict on {short}",
                     records.name
                 )));
-                announced = Some(sha.clone());
+                announced = Some(short.clone());
             }
             if let Some(timeout) = self.timeout.filter(|&timeout| started.elapsed() >= timeout) {
                 let cause =
@@ -55,16 +55,16 @@ impl Wait<'_> {
                 ));
             }
             std::thread::sleep(LOOK_EVERY);
-            if let Some(row) = verdict_on(&store, &records, &sha)? {
+            if let Some(row) = verdict_on(&store, &records, &head)? {
                 // A verdict counts only if its commit is still the head once we have it.
-                sha = current_head()?;
-                if sha == row.sha {
+                head = current_head()?;
+                if head.commit() == Some(&row.sha) {
                     return Ok((records, row));
                 }
             } else if asked.elapsed() > ASK_ORIGIN_EVERY {
                 asked = Instant::now();
                 match current_head() {
-                    Ok(head) => sha = head,
+                    Ok(now) => head = now,
                     Err(error) => listener.hear(Event::Warning(&error::explain(&error))),
                 }
             }
@@ -81,10 +81,9 @@ impl Wait<'_> {
         let repo = self.config.find(&records.name);
         let checkout = here.checkout.filter(|_| here.project.records.name == records.name);
         let current_head: CurrentHead<'_> = match (repo, checkout) {
-            (_, Some(checkout)) if self.repo.is_none() || repo.is_none() => Box::new(move || {
-                let subject = checkout.subject_of(self.reference.unwrap_or("HEAD"))?;
-                subject.commit().cloned().context("HEAD is no commit")
-            }),
+            (_, Some(checkout)) if self.repo.is_none() || repo.is_none() => {
+                Box::new(move || checkout.subject_of(self.reference.unwrap_or("HEAD")))
+            }
             (Some(repo), _) => {
                 let source = CommitSource::of_repo(self.config, repo, records.clone());
                 let name = self.reference.or_else(|| repo.first_branch());
@@ -105,30 +104,37 @@ fn head_on_origin(
     repo: &Repo,
     records: &RepoStore,
     name: Option<&str>,
-) -> Result<Sha> {
+) -> Result<Subject> {
     // The start of a sha is completed from what is known already, since a reader fetches nothing.
     let words = name.unwrap_or_default();
     if let Ok(whole) = words.parse() {
-        return Ok(whole);
+        return Ok(Subject::of_sha(&whole));
     }
-    if let Some(head) = source.resolve_ref(repo, name)?.as_ref().and_then(Subject::commit) {
-        return Ok(head.clone());
+    if let Some(head) = source.resolve_ref(repo, name)? {
+        return Ok(head);
     }
     if let Some(row) = records.results().find(words, |row| row.sha.is_abbreviated_by(words))? {
-        return Ok(row.sha);
+        return Ok(Subject::of_sha(&row.sha));
     }
     let heads = source.list(false)?;
     let meant = heads.branches().map(|(_, sha)| sha).find(|sha| sha.is_abbreviated_by(words));
-    Ok(meant.ok_or_else(|| workspace::unknown_name(words))?.clone())
+    Ok(Subject::of_sha(meant.ok_or_else(|| workspace::unknown_name(words))?))
 }
 
-/// `None` while a check of the commit is under way, even a rerun.
-fn verdict_on(store: &Store, records: &RepoStore, sha: &Sha) -> Result<Option<Row>> {
+/// `None` while a check of the commit is under way, even a rerun, or still to come for a named branch.
+fn verdict_on(store: &Store, records: &RepoStore, head: &Subject) -> Result<Option<Row>> {
+    let sha = head.commit().context("HEAD is no commit")?;
     let is_open = |entry: &Entry| {
         entry.unsent.is_none() && entry.run.repo == records.name && entry.sha() == sha
     };
     if store.journal().entries()?.0.iter().any(is_open) {
         return Ok(None);
     }
-    records.results().latest_of(sha)
+    let Some(latest) = records.results().latest_of(sha)? else { return Ok(None) };
+    if !records.health().named.contains(&head.reference) {
+        return Ok(Some(latest));
+    }
+    let (branch, rows) =
+        (Occasion::NamedBranch(head.reference.clone()), records.results().attempts_of(sha)?);
+    Ok(history::answering(&branch, records, &rows).into_iter().next())
 }

@@ -26,6 +26,9 @@ pub struct Run {
     pub attempt: usize,
     /// Whether its statuses go to GitHub.
     pub posts: bool,
+    /// The name of a commit's status. A record from before 0.2.0 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
     #[serde(rename = "single_command")]
     pub source: PlanSource,
     #[serde(with = "utc")]
@@ -80,6 +83,7 @@ impl Run {
             policy,
             attempt: 1,
             posts: false,
+            context: None,
             source: PlanSource::Project,
             started: SystemTime::now(),
             duration: Duration::ZERO,

@@ -77,6 +77,11 @@ impl Subject {
         }
     }
 
+    /// Whether it was asked for by its sha.
+    pub fn is_bare_commit(&self) -> bool {
+        self.sha().is_some_and(|sha| self.reference == sha.as_str())
+    }
+
     /// Whether a user who types `name` means this.
     pub fn is_named(&self, name: &str) -> bool {
         name == self.reference || self.sha().is_some_and(|sha| sha.is_abbreviated_by(name))
@@ -86,7 +91,7 @@ impl Subject {
     pub fn name(&self) -> String {
         match (self.pull_request(), self.sha()) {
             (Some(number), _) => format!("#{number} {}", self.reference),
-            (_, Some(sha)) if self.reference == sha.as_str() => sha.short().to_owned(),
+            (_, Some(sha)) if self.is_bare_commit() => sha.short().to_owned(),
             _ => self.reference.clone(),
         }
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{RepoStore, versioned};
-use crate::model::Sha;
+use crate::model::{Occasion, Sha};
 use crate::sys::files::Durability;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,9 +20,12 @@ pub struct Health {
     pub branches: Option<BTreeSet<String>>,
     /// The head of each watched branch.
     pub watched: BTreeMap<String, Sha>,
-    /// Heads that needed no check when `results.tsv` was `results_bytes` long. It spares an idle
-    /// poll from reading the history.
-    pub settled: BTreeSet<Sha>,
+    /// Those of the watched branches that get a run of their own.
+    pub named: BTreeSet<String>,
+    /// Heads that needed no check when `results.tsv` was `results_bytes` long, and whose verdicts
+    /// have gone out under `context`. It spares an idle poll from reading the history.
+    pub answered: BTreeSet<(Sha, Occasion)>,
+    pub context: Option<String>,
     pub results_bytes: u64,
 }
 

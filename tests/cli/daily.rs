@@ -124,7 +124,7 @@ fn a_branch_is_shown_by_its_head_under_whatever_name_that_was_checked() {
     world.run(&["run", "app", "dev"]).code(1);
     world.run(&["poll"]).ok();
     app.git(&["push", "-q", "origin", &format!("{red}:main")]);
-    world.run(&["poll"]).ok().silent();
+    world.run(&["poll", "--limit", "0"]).ok().silent();
     assert_eq!(world.run(&["log", "app", "main"]).stdout, "red\n");
     let overview =
         crate::support::read(world.run(&["web", "--no-open"]).ok().stdout.trim_end().as_ref());

@@ -16,6 +16,7 @@ mod environment;
 mod fixes;
 mod formats;
 mod gate;
+mod heads;
 mod here;
 mod lock;
 mod marker;

@@ -130,7 +130,7 @@ fn a_branch_wins_over_a_tag_of_its_name() {
 #[test]
 fn a_check_that_reads_stdin_does_not_swallow_the_next_head() {
     let (world, app) =
-        World::with_app(json!({ "check": "cat", "branches": ["main", "dev", "twin"] }));
+        World::with_app(json!({ "check": "cat", "branches": ["main", "dev", "tw*"] }));
     app.branch("dev", &[("a", "")]);
     app.git(&["push", "-q", "origin", "HEAD:refs/heads/twin"]);
     world.run(&["poll", "--limit", "1"]).ok();

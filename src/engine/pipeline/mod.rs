@@ -62,6 +62,7 @@ impl Engine<'_> {
         let run = Run {
             attempt: earlier.transpose()?.map_or(0, |rows| rows.len()) + 1,
             posts: is_commit && self.posts && target.project.slug.is_some(),
+            context: is_commit.then(|| self.context_of(target.project).to_owned()),
             source: target.plan_source(),
             ..Run::new(&records.name, target.subject.clone(), target.policy)
         };

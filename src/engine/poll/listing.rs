@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::engine::history::{self, Need};
 use crate::error;
 use crate::github::GitHub;
-use crate::model::{Sha, Subject, Trigger};
+use crate::model::{Occasion, Run, Sha, Subject, Trigger};
 use crate::store::health::Health;
 use crate::store::{RepoStore, Store};
 use crate::workspace::CommitSource;
@@ -35,6 +35,11 @@ impl Head {
     pub fn new(repo: usize, tier: Tier, sha: Sha, reference: &str, trigger: Trigger) -> Self {
         Self { repo, tier, subject: Subject::of_ref(sha.clone(), reference, trigger), sha }
     }
+
+    /// Heads with the same key need one run between them.
+    pub fn key(&self) -> (Sha, Occasion) {
+        (self.sha.clone(), Occasion::of(&self.subject))
+    }
 }
 
 #[derive(Default)]
@@ -44,6 +49,8 @@ pub struct Listing {
     pub due: Vec<Head>,
     /// The heads that have their verdict.
     pub settled: BTreeSet<Sha>,
+    /// Their runs, where the verdict went out under a context that has been changed since.
+    pub renamed: Vec<Run>,
     /// What kept the repo from being polled in full.
     pub faults: Vec<String>,
     pub is_unreachable: bool,
@@ -91,8 +98,9 @@ impl Lister<'_> {
         {
             health.watched.insert(branch.to_owned(), sha.clone());
             let trigger = repo.trigger_of(branch, heads.default_branch());
-            let tier =
-                if trigger == Trigger::NamedBranch { Tier::NamedBranch } else { Tier::TopicBranch };
+            let is_named = trigger == Trigger::NamedBranch;
+            health.named.extend(is_named.then(|| branch.to_owned()));
+            let tier = if is_named { Tier::NamedBranch } else { Tier::TopicBranch };
             candidates.push(Head::new(listing.repo, tier, sha.clone(), branch, trigger));
         }
         if self.prs || repo.prs {
@@ -104,27 +112,55 @@ impl Lister<'_> {
             }
         }
         health.branches = Some(heads.branches().map(|(name, _)| name.to_owned()).collect());
+        self.sort_out(candidates, records, before, &mut health, listing)?;
+        Ok(health)
+    }
 
-        let is_known = |sha: &Sha| {
-            before.results_bytes == health.results_bytes && before.settled.contains(sha)
-        };
-        let shas = candidates.iter().map(|head| &head.sha);
-        let attempts = records.results().attempts(shas.filter(|sha| !is_known(sha)))?;
-        // A commit is checked once, and a named branch must not get a topic's workspace by that.
-        let mut in_order: Vec<&Head> = candidates.iter().collect();
-        in_order.sort_by_key(|head| head.subject.trigger() != Some(Trigger::NamedBranch));
+    /// Finds which heads are due, and which have their verdict.
+    fn sort_out(
+        &self,
+        mut heads: Vec<Head>,
+        records: &RepoStore,
+        before: &Health,
+        health: &mut Health,
+        listing: &mut Listing,
+    ) -> Result<()> {
+        let repo = &self.config.repos[listing.repo];
+        let context = self.config.context_of(repo);
+        health.context = Some(context.to_owned());
+        // Each named branch gets its own run, and one for a commit's first head does for the others.
+        heads.sort_by_key(|head| (head.tier != Tier::NamedBranch, head.tier == Tier::TopicBranch));
         let mut seen = HashSet::new();
-        for head in in_order.into_iter().filter(|head| seen.insert(&head.sha)) {
+        heads.retain(|head| seen.insert(head.sha.clone()) || head.tier == Tier::NamedBranch);
+
+        let was_answered =
+            |head: &Head| before.context == health.context && before.answered.contains(&head.key());
+        let is_unchanged = before.results_bytes == health.results_bytes;
+        let unknown = heads.iter().filter(|head| !(is_unchanged && was_answered(head)));
+        let attempts = records.results().attempts(unknown.map(|head| &head.sha))?;
+        for head in &heads {
             let rows = attempts.get(head.sha.as_str());
-            match rows.map_or(Need::Nothing, |rows| history::need(repo, records, rows)) {
+            match rows
+                .map_or(Need::Nothing, |rows| history::need(repo, records, &head.subject, rows))
+            {
                 Need::Check => listing.due.push(head.clone()),
-                Need::Nothing => drop(listing.settled.insert(head.sha.clone())),
                 Need::Tools(missing) => {
                     health.problems = missing.iter().map(ToString::to_string).collect();
                 }
+                Need::Nothing => {
+                    health.answered.insert(head.key());
+                    let is_new = listing.settled.insert(head.sha.clone()) && !was_answered(head);
+                    let latest = rows.filter(|_| is_new).and_then(|rows| rows.first());
+                    let run = latest.and_then(|row| records.run_of(row).ok()?);
+                    listing.renamed.extend(run.filter(|run| {
+                        run.context
+                            .as_ref()
+                            .or(before.context.as_ref())
+                            .is_some_and(|it| it != context)
+                    }));
+                }
             }
         }
-        health.settled.clone_from(&listing.settled);
-        Ok(health)
+        Ok(())
     }
 }

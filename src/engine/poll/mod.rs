@@ -14,7 +14,7 @@ use self::order::Turns;
 use super::target::Target;
 use super::{Engine, Project};
 use crate::error;
-use crate::model::Sha;
+use crate::model::{Occasion, Sha};
 use crate::sys::lock::MachineLock;
 use crate::sys::{interrupt, parallel, test_hooks};
 use crate::workspace::CommitSource;
@@ -38,8 +38,8 @@ struct Poll<'a> {
     queue: Vec<Head>,
     /// Repos, by index, that could not be polled, and when.
     broken: HashMap<usize, Instant>,
-    /// Commits that this poll has checked. Another try is for a later poll.
-    checked: HashSet<(usize, Sha)>,
+    /// The heads that this poll has checked. Another try is for a later poll.
+    checked: HashSet<(usize, (Sha, Occasion))>,
     turns: Turns,
     reported: HashSet<String>,
     is_in_order: bool,
@@ -73,7 +73,7 @@ impl Poll<'_> {
             && !self.has_reached_limit()
             && let Some(head) = self.queue.pop()
         {
-            self.check(lock, head);
+            self.check(lock, &head);
             if interrupt::signal().is_none()
                 && !self.has_reached_limit()
                 && (self.engine.give_way(lock)? || listed.elapsed() > listing_life)
@@ -109,14 +109,18 @@ impl Poll<'_> {
             if listing.is_unreachable {
                 self.broken.insert(listing.repo, Instant::now());
             }
-            let records = store.repo(config.repos[listing.repo].name());
-            if let Some(health) = &listing.changed_health {
-                self.engine.or_warn("could not note the poll", records.save_health(health));
-            }
+            let project = Project::configured(store, &config.repos[listing.repo]);
+            // In this order, a kill in between only has the verdicts posted twice.
+            let noted = (listing.renamed.into_iter())
+                .try_for_each(|run| self.engine.post_again(&project, run))
+                .and_then(|()| {
+                    listing.changed_health.iter().try_for_each(|it| project.records.save_health(it))
+                });
+            self.engine.or_warn("could not note the poll", noted);
             self.queue.extend(listing.due);
             pushed.extend(listing.settled);
         }
-        self.queue.retain(|head| !self.checked.contains(&(head.repo, head.sha.clone())));
+        self.queue.retain(|head| !self.checked.contains(&(head.repo, head.key())));
         self.queue = self.turns.in_order(std::mem::take(&mut self.queue));
         self.queue.reverse();
 
@@ -128,7 +132,7 @@ impl Poll<'_> {
         Instant::now()
     }
 
-    fn check(&mut self, lock: &MachineLock, head: Head) {
+    fn check(&mut self, lock: &MachineLock, head: &Head) {
         let (Engine { config, store, .. }, index) = (self.engine, head.repo);
         let project = Project::configured(store, &config.repos[index]);
         let source = CommitSource::of_repo(config, &config.repos[index], project.records.clone());
@@ -139,8 +143,8 @@ impl Poll<'_> {
             source,
         )) {
             Ok(_) => {
-                self.turns.note(&head);
-                self.checked.insert((index, head.sha));
+                self.turns.note(head);
+                self.checked.insert((index, head.key()));
             }
             Err(_) if interrupt::signal().is_some() => {}
             Err(error) => {
