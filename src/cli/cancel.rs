@@ -16,7 +16,7 @@ use crate::sys::interrupt::CancelLine;
 pub struct Args {
     /// A repo's name [default: any]
     repo: Option<String>,
-    /// A branch or a sha
+    /// A branch, a sha, or a pull request as '#12'
     #[arg(value_name = "REF")]
     reference: Option<String>,
 }

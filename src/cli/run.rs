@@ -16,7 +16,7 @@ use crate::report::{out, summary};
 pub struct Args {
     /// A configured repo's name
     repo: Option<String>,
-    /// A branch, tag or sha on its origin [default: its first branch]
+    /// A branch, tag or sha on its origin, or a pull request as '#12' [default: its first branch]
     #[arg(value_name = "REF")]
     reference: Option<String>,
     /// Repeat the repo's run with this number: its commit, under its branch's name if still the head

@@ -48,7 +48,7 @@ pub fn is_posting_allowed() -> bool {
 pub struct RepoAndRef {
     /// A repo's name [default: the current checkout's]
     pub repo: Option<String>,
-    /// A branch or a sha
+    /// A branch, a sha, or a pull request as '#12'
     #[arg(value_name = "REF")]
     pub reference: Option<String>,
 }

@@ -27,13 +27,14 @@ pub fn need(repo: &Repo, records: &RepoStore, head: &Subject, rows: &[Row]) -> N
     }
 }
 
-/// Those of a commit's rows that answer for `occasion`. One with no record answers for any.
 pub fn answering(occasion: &Occasion, records: &RepoStore, rows: &[Row]) -> Vec<Row> {
-    let answers = |row: &&Row| {
-        *occasion == Occasion::Other
-            || records.run_of(row).ok().flatten().is_none_or(|run| occasion.is_answered_by(&run))
-    };
-    rows.iter().filter(answers).cloned().collect()
+    rows.iter().filter(|row| answers(row, occasion, records)).cloned().collect()
+}
+
+/// A row with no record answers for any occasion.
+pub fn answers(row: &Row, occasion: &Occasion, records: &RepoStore) -> bool {
+    *occasion == Occasion::Other
+        || records.run_of(row).ok().flatten().is_none_or(|run| occasion.is_answered_by(&run))
 }
 
 /// Whether `subject` is a topic's head, and the verdict is a pull request's or a named branch's.

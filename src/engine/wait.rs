@@ -121,7 +121,7 @@ fn head_on_origin(
     Ok(Subject::of_sha(meant.ok_or_else(|| workspace::unknown_name(words))?))
 }
 
-/// `None` while a check of the commit is under way, even a rerun, or still to come for a named branch.
+/// `None` while a check of the commit is under way, even a rerun, or still to come for this head.
 fn verdict_on(store: &Store, records: &RepoStore, head: &Subject) -> Result<Option<Row>> {
     let sha = head.commit().context("HEAD is no commit")?;
     let is_open = |entry: &Entry| {
@@ -130,11 +130,13 @@ fn verdict_on(store: &Store, records: &RepoStore, head: &Subject) -> Result<Opti
     if store.journal().entries()?.0.iter().any(is_open) {
         return Ok(None);
     }
-    let Some(latest) = records.results().latest_of(sha)? else { return Ok(None) };
-    if !records.health().named.contains(&head.reference) {
-        return Ok(Some(latest));
-    }
-    let (branch, rows) =
-        (Occasion::NamedBranch(head.reference.clone()), records.results().attempts_of(sha)?);
-    Ok(history::answering(&branch, records, &rows).into_iter().next())
+    let occasion = match head.pull_request() {
+        Some(_) => Occasion::PullRequest,
+        None if records.health().named.contains(&head.reference) => {
+            Occasion::NamedBranch(head.reference.clone())
+        }
+        None => Occasion::Other,
+    };
+    let is_wanted = |row: &Row| row.sha == *sha && history::answers(row, &occasion, records);
+    records.results().find(sha.as_str(), is_wanted)
 }

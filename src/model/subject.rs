@@ -84,7 +84,14 @@ impl Subject {
 
     /// Whether a user who types `name` means this.
     pub fn is_named(&self, name: &str) -> bool {
-        name == self.reference || self.sha().is_some_and(|sha| sha.is_abbreviated_by(name))
+        name == self.reference
+            || self.sha().is_some_and(|sha| sha.is_abbreviated_by(name))
+            || self.pull_request().is_some_and(|own| Self::pull_request_named(name) == Some(own))
+    }
+
+    /// The number in `#12`.
+    pub fn pull_request_named(name: &str) -> Option<u64> {
+        name.strip_prefix('#')?.parse().ok()
     }
 
     /// The ref as views show it: a pull request with its number, a bare commit by its short sha.

@@ -13,14 +13,16 @@ use crate::error::Problem;
 use crate::git::refs::Refs;
 use crate::git::remote::Remote;
 use crate::git::{Checkout, Commit, Git};
-use crate::github;
+use crate::github::{self, GitHub};
 use crate::model::{Sha, Slug, Subject, Trigger};
 use crate::store::caches::{InUse, Lane};
-use crate::store::{RepoStore, RunFolder};
+use crate::store::rate_limit::Quota;
+use crate::store::{RepoStore, RunFolder, Store};
 use crate::sys::Token;
 
 #[derive(Clone)]
 pub struct CommitSource {
+    store: Store,
     records: RepoStore,
     origin: Remote,
     storage: Storage,
@@ -61,7 +63,7 @@ impl CommitSource {
             Some(_) => Storage::Workdir(Workdir::new(origin.clone(), records.clone())),
             None => Storage::Mirror(Mirror::of(origin.clone(), records.mirrors().path())),
         };
-        Self { records, origin, storage, listed: None }
+        Self { store: Store::at(config.state()), records, origin, storage, listed: None }
     }
 
     /// For the commits of the user's own checkout, which need not be pushed. `url` is its origin's.
@@ -76,7 +78,13 @@ impl CommitSource {
         let git = sign_in.into_iter().fold(checkout.git(), Git::setting).signed_in_as(&url);
         let origin = Remote { git: git.with_lfs(), url, timeout: config.network_timeout() };
         let mirror = Mirror::of_checkout(origin.clone(), checkout, records.mirrors().path());
-        Self { records, origin, storage: Storage::Mirror(mirror), listed: None }
+        Self {
+            store: Store::at(config.state()),
+            records,
+            origin,
+            storage: Storage::Mirror(mirror),
+            listed: None,
+        }
     }
 
     /// Lets recovery find our git calls if we are killed during one.
@@ -123,7 +131,7 @@ impl CommitSource {
         })
     }
 
-    /// What `name` stands for on origin: a branch, else a tag, else a commit.
+    /// What `name` stands for on origin: a branch, else a tag, else a pull request or a commit.
     pub fn resolve(&mut self, repo: &Repo, name: Option<&str>) -> Result<Subject> {
         if let Some(subject) = self.resolve_ref(repo, name)? {
             return Ok(subject);
@@ -133,7 +141,7 @@ impl CommitSource {
         Ok(Subject::of_sha(&commit.flatten().ok_or_else(|| unknown_name(name))?.sha))
     }
 
-    /// The head of origin's branch or tag; with no name, of its default branch.
+    /// The head of origin's branch, tag or pull request; with no name, of its default branch.
     pub fn resolve_ref(&mut self, repo: &Repo, name: Option<&str>) -> Result<Option<Subject>> {
         self.workdir().map(Workdir::verify).transpose()?;
         let refs = self.list(true)?;
@@ -146,7 +154,27 @@ impl CommitSource {
             None => (refs.tag_or_full_ref(name), Trigger::ByHand),
             head => (head, repo.trigger_of(name, refs.default_branch())),
         };
-        Ok(sha.map(|sha| Subject::of_ref(sha.clone(), name, trigger)))
+        match (sha, Subject::pull_request_named(name)) {
+            (None, Some(number)) => self.pull_request(&repo.slug, number).map(Some),
+            _ => Ok(sha.map(|sha| Subject::of_ref(sha.clone(), name, trigger))),
+        }
+    }
+
+    fn pull_request(&self, slug: &Slug, number: u64) -> Result<Subject> {
+        let list = || GitHub::new(self.origin.timeout).pull_requests(slug);
+        let open = self.store.rate_limit(&slug.host, Quota::GraphQl).allow(list)?;
+        let Some(pull) = open.into_iter().find(|pull| pull.number == number) else {
+            let cause = format!("{slug} has no open pull request #{number}");
+            bail!(Problem::refused(cause, "name a branch or a sha instead"));
+        };
+        if pull.is_cross_repository {
+            bail!(Problem::refused(
+                format!("#{number} is from a fork, whose code would run here with your rights"),
+                format!("once you have read it, name its commit: {}", pull.head_ref_oid),
+            ));
+        }
+        let trigger = Trigger::PullRequest(number);
+        Ok(Subject::of_ref(pull.head_ref_oid.parse()?, &pull.head_ref_name, trigger))
     }
 
     /// Brings `sha` with all that checking it out needs.

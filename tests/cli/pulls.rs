@@ -134,3 +134,33 @@ fn on_a_public_repo_only_listed_authors_are_checked_and_in_doubt_nobody() {
         .run(&["status"])
         .stdout("passed over #2: the repo is public, and other is not in pr_authors");
 }
+
+#[test]
+fn a_number_stands_for_a_pull_request_wherever_a_branch_does() {
+    let hold = crate::support::HOLD;
+    let check = format!(
+        r#"echo "as $LOCAL_CI_PR $LOCAL_CI_REF" | tee "$LOCALCI_TASK_OUTPUT_DIR/report-$LOCAL_CI_PR"; [ ! -e "$SIGNALS/hold" ] || {{ {hold}; }}"#
+    );
+    let (world, app) = World::with_app(json!({ "check": check }));
+    let fork = open(&app, 13, &json!({ "isCrossRepository": true }));
+    world.gh.open_pulls(&[open(&app, 1, &json!({})), open(&app, 12, &json!({})), fork]);
+    world.run(&["wait", "app", "#12", "--timeout", "1ms"]).code(75);
+    world.run(&["run", "app", "#12"]).ok().stdout("#12 topic-12");
+    world.run(&["run", "app", "#1"]).ok();
+    world.run(&["wait", "app", "#12"]).ok().stdout("#12 topic-12");
+    world.run(&["log", "app", "#12"]).ok().stdout("as 12 topic-12");
+    world.run(&["artifacts", "app", "#12"]).ok().stdout("report-12");
+    world.run(&["log", "app", "#2"]).code(1).stderr("no run of `#2`");
+    world.run(&["run", "app", "#2"]).code(2).stderr("no open pull request #2");
+    world.run(&["run", "app", "#13"]).code(2).stderr("from a fork");
+
+    app.branch("#1", &[]);
+    world.run(&["run", "app", "#1"]).ok().omits("topic-1");
+
+    world.give_signal("hold");
+    let run = world.spawn(&["run", "app", "#12"]);
+    world.await_signal("ready");
+    world.run(&["cancel", "app", "#1"]).ok().stdout("nothing is running");
+    world.run(&["cancel", "app", "#12"]).ok().stdout("cancelled");
+    run.finish().code(1);
+}
