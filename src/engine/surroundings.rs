@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use anyhow::Result;
-
 use super::Engine;
 use super::target::Target;
 use crate::config::Repo;
@@ -12,7 +10,6 @@ use crate::github::GitHub;
 use crate::model::{Policy, Slug};
 use crate::sys::paths;
 use crate::text;
-use crate::workspace::cargo;
 
 pub(super) struct Surroundings<'a> {
     settings: Option<&'a Repo>,
@@ -43,18 +40,13 @@ impl<'a> Surroundings<'a> {
         }
     }
 
-    /// `workspace` is where the files are, if that is a workspace of ours.
-    pub fn into_shell(self, engine: &Engine<'_>, workspace: Option<&Path>) -> Result<Shell> {
+    pub fn into_shell(self, engine: &Engine<'_>) -> Shell {
         if !self.shut_out.is_empty() {
             let names = text::some_of(&self.shut_out);
             engine
                 .progress(&format!("the steps do not get what leads to your own files in {names}"));
         }
-        let environment = self.inherited.finish();
-        if let Some(top) = workspace {
-            cargo::keep_target_apart(top, &environment)?;
-        }
         let wrapper = self.settings.map(|repo| repo.wrapper.clone()).unwrap_or_default();
-        Ok(Shell { environment: environment.into(), wrapper })
+        Shell { environment: self.inherited.finish().into(), wrapper }
     }
 }

@@ -411,7 +411,7 @@ fn a_pass_that_had_a_topics_cache_is_not_reused_for_main() {
 #[test]
 fn the_script_that_a_setup_names_is_part_of_the_key() {
     let (world, app) = World::with_checks(&json!([
-        traced("setup", "sh ./ci/setup.sh; sh 'ci/more é.sh'", json!({ "kind": "setup" })),
+        traced("setup", "sh ./ci/setup.sh; cd ci; sh 'more é.sh'", json!({ "kind": "setup" })),
         traced("test", "grep good out", json!({ "kind": "test", "inputs": ["README"] })),
     ]));
     app.write(&[("ci/more é.sh", "")]);
@@ -419,7 +419,7 @@ fn the_script_that_a_setup_names_is_part_of_the_key() {
         (("ci/setup.sh", "echo good > out"), "setup test"),
         (("ci/other", ""), "setup"),
         (("ci/setup.sh", "echo very good > out"), "setup test"),
-        (("ci/more é.sh", "echo > out"), "setup test"),
+        (("ci/more é.sh", "echo > ../out"), "setup test"),
     ] {
         app.land(&[change]);
         assert_eq!(ran(&world, &app, &["run"]), expected);

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use self::files::JobFiles;
 use super::fixes::{FixTracker, Fixes};
 use super::observer::JobObserver;
 use super::recorder::Recorder;
@@ -21,6 +20,7 @@ use crate::store::journal::Entry;
 use crate::sys::files::Durability;
 use crate::sys::interrupt::{self, CancelLine};
 use crate::sys::{Token, parallel, test_hooks};
+use crate::workspace::cargo;
 use crate::workspace::workdir::{self, Baseline, Workdir};
 
 pub struct Checked {
@@ -146,7 +146,7 @@ impl Attempt<'_> {
         // Both wait on other programs.
         let (surroundings, files) = parallel::both(find_surroundings, || check_out(self, baseline));
         let mut files = files?;
-        let launcher = self.launcher(surroundings, files.as_ref())?;
+        let launcher = self.launcher(surroundings);
         self.has_unreviewed_caches =
             lane != Lane::NamedBranches && files.as_ref().is_some_and(|files| files.has_caches);
         let plan = self.plan(&top, &launcher)?;
@@ -160,6 +160,9 @@ impl Attempt<'_> {
         for (place, job) in plan.jobs().iter().enumerate() {
             if let Some((source, _)) = commit.as_ref().filter(|_| place > 0) {
                 files = check_out(self, source.release().and_then(|()| source.inspect())?)?;
+            }
+            if let Some(files) = files.as_ref().filter(|files| files.checked_out.is_workspace()) {
+                cargo::keep_target_apart(&files.checked_out.top, &launcher.shell.environment)?;
             }
             let edits = files.take().map(|files| self.edit_rule(files)).transpose()?;
             let Self { engine, recorder, fixes, target, .. } = self;
@@ -182,17 +185,12 @@ impl Attempt<'_> {
         Ok(())
     }
 
-    fn launcher(
-        &self,
-        surroundings: Surroundings<'_>,
-        files: Option<&JobFiles>,
-    ) -> Result<Launcher> {
-        let workspace = files.map(|files| &files.checked_out).filter(|files| files.is_workspace());
-        let shell = surroundings.into_shell(self.engine, workspace.map(|files| &*files.top))?;
+    fn launcher(&self, surroundings: Surroundings<'_>) -> Launcher {
+        let shell = surroundings.into_shell(self.engine);
         let mut launcher =
             Launcher::new(&self.engine.store, self.recorder.run(), shell, self.token.clone());
         launcher.facts.extend(self.target.facts.iter().cloned());
-        Ok(launcher)
+        launcher
     }
 
     /// Makes the plan, and lets the record, the markers and GitHub know of its steps.

@@ -77,19 +77,21 @@ impl Inputs {
         Ok(text::digest(all.flatten().filter_map(stamp).map(u64::to_le_bytes)))
     }
 
-    /// A hash of the files that the step's command names, as in `sh setup.sh`.
+    /// A hash of the files that the step's command may name, in any folder: `cd ci && sh setup.sh`.
     pub fn named_by(&mut self, step: &Step) -> Result<String> {
         let (top, Some(command)) = (top_of(step), step.command()) else { return Ok(String::new()) };
         let all = &self.current_tree(top)?.files;
         let is_border = |letter: char| letter.is_whitespace() || "=;&|<>()'\"".contains(letter);
         let words = (command.argv.iter())
             .flat_map(|arg| arg.split(is_border).chain(arg.split(['\'', '"'])));
-        let named = words.filter_map(|word| {
-            let real = command.dir.join(word).canonicalize().ok()?;
-            let path = real.strip_prefix(top).ok()?.as_os_str();
-            Some(&all[all.binary_search_by_key(&path, |file| file.path.as_os_str()).ok()?])
-        });
-        Ok(SeenInputs::of(&named.collect::<Vec<_>>(), top)?.content)
+        let ending = |word: &str| {
+            let path = Path::new(word).strip_prefix(top).unwrap_or(Path::new(word));
+            path.components().filter(|part| matches!(part, Component::Normal(_))).collect()
+        };
+        let mut endings: Vec<PathBuf> = words.map(ending).collect();
+        endings.retain(|ending| ending.file_name().is_some());
+        let named = all.iter().filter(|file| endings.iter().any(|end| file.path.ends_with(end)));
+        Ok(SeenInputs::of(&with_link_targets(named.collect(), all, top), top)?.content)
     }
 
     /// An error means that the inputs cannot be known, and so the step must run.
