@@ -68,7 +68,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             schema: None,
-            context: Text("local-ci".to_owned()),
+            context: Text(Self::DEFAULT_CONTEXT.to_owned()),
             state: None,
             path: Vec::new(),
             network_timeout: Span(Duration::from_secs(30)),
@@ -87,6 +87,8 @@ impl Default for Keep {
 }
 
 impl Config {
+    pub const DEFAULT_CONTEXT: &str = "local-ci";
+
     pub fn location() -> Result<PathBuf> {
         match std::env::var_os("LOCAL_CI_CONFIG").filter(|path| !path.is_empty()) {
             Some(path) => paths::resolve(Path::new(&path), &std::env::current_dir()?),

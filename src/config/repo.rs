@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::values::{Env, PathGlobs, Span, Text};
 use crate::error::Problem;
-use crate::model::{Slug, Trigger};
+use crate::model::{Slug, Subject, Trigger};
 use crate::text;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -94,6 +94,12 @@ impl Repo {
     /// Whether what is watched, and as what, depends on which branch is origin's default.
     pub fn needs_default_branch(&self) -> bool {
         self.branches.as_ref().is_none_or(|all| all.names().count() < all.patterns().count())
+    }
+
+    /// Whether `subject` is the head of a named branch that polls look at.
+    pub fn polls_as_named(&self, subject: &Subject) -> bool {
+        subject.trigger() == Some(Trigger::NamedBranch)
+            && self.branches.as_ref().is_none_or(|all| all.rank(&subject.reference).is_some())
     }
 
     /// Why the head of `branch` is checked.

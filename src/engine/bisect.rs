@@ -57,7 +57,8 @@ impl Engine<'_> {
         // An error that a poll would try again is tried again here, since polls take only heads.
         let is_final = |rows: &&Vec<Row>| history::next_try(&project.records, rows) == Retry::Never;
         let known = |sha: &Sha| {
-            Some(&attempts[sha.as_str()]).filter(is_final)?.first().map(|row| row.state)
+            let rows = Some(&attempts[sha.as_str()]).filter(is_final)?;
+            project.records.verdict_among(rows).map(|row| row.state)
         };
         let mut line = Ancestry(shas.iter().map(known).collect());
 

@@ -2,7 +2,7 @@
 
 use super::missing_requirements;
 use crate::config::Repo;
-use crate::model::{Occasion, Outcome, Retry, State, Subject, Trigger};
+use crate::model::{Occasion, Outcome, Retry, State, Subject};
 use crate::store::RepoStore;
 use crate::store::results::Row;
 
@@ -15,33 +15,16 @@ pub enum Need {
 
 /// `rows` are the commit's, newest first.
 pub fn need(repo: &Repo, records: &RepoStore, head: &Subject, rows: &[Row]) -> Need {
-    let own = answering(&Occasion::of(head), records, rows);
+    let own = records.answering(&Occasion::of(head), rows);
     match own.first().map(|_| next_try(records, &own)) {
         Some(Retry::Never) => Need::Nothing,
-        Some(_) if is_outranked(head, records, rows) => Need::Nothing,
+        Some(_) if records.outranks(rows, head.trigger()) => Need::Nothing,
         None | Some(Retry::Later) => Need::Check,
         Some(Retry::OnceInstalled) => match missing_requirements(repo) {
             missing if missing.is_empty() => Need::Check,
             missing => Need::Tools(missing),
         },
     }
-}
-
-pub fn answering(occasion: &Occasion, records: &RepoStore, rows: &[Row]) -> Vec<Row> {
-    rows.iter().filter(|row| answers(row, occasion, records)).cloned().collect()
-}
-
-/// A row with no record answers for any occasion.
-pub fn answers(row: &Row, occasion: &Occasion, records: &RepoStore) -> bool {
-    *occasion == Occasion::Other
-        || records.run_of(row).ok().flatten().is_none_or(|run| occasion.is_answered_by(&run))
-}
-
-/// Whether `subject` is a topic's head, and the verdict is a pull request's or a named branch's.
-pub fn is_outranked(subject: &Subject, records: &RepoStore, rows: &[Row]) -> bool {
-    let latest = || records.run_of(rows.first()?).ok()?;
-    subject.trigger() == Some(Trigger::TopicBranch)
-        && latest().is_some_and(|run| Occasion::of(&run.subject) != Occasion::Other)
 }
 
 /// When the commit with these rows is tried again, given the attempts that it has used up.

@@ -108,14 +108,6 @@ impl Engine<'_> {
 
         let rows = records.results().attempts_of(sha)?;
         let source = VerdictSource::of(run, records, &rows);
-        let shown = match &source {
-            VerdictSource::Own => Some(run.id),
-            VerdictSource::Earlier(row) => row.run,
-            VerdictSource::Later => None,
-        };
-        if let Some(id) = shown {
-            self.or_warn("could not link the log", records.point_commit_log(sha, &records.run(id)));
-        }
         if matches!(source, VerdictSource::Own)
             && rows.first().and_then(|row| row.run) != Some(run.id)
         {
@@ -132,6 +124,20 @@ impl Engine<'_> {
                 self.store.release_reserve();
                 records.results().append(&row)
             })?;
+        }
+        // The rows as they are now may hold a named branch's red, which this run cannot cover.
+        let standing = match source {
+            VerdictSource::Later => None,
+            _ => records.verdict_of(sha)?.filter(|row| row.run != Some(run.id)),
+        };
+        let source = standing.map_or(source, VerdictSource::Earlier);
+        let shown = match &source {
+            VerdictSource::Own => Some(run.id),
+            VerdictSource::Earlier(row) => row.run,
+            VerdictSource::Later => None,
+        };
+        if let Some(id) = shown {
+            self.or_warn("could not link the log", records.point_commit_log(sha, &records.run(id)));
         }
         Ok(source)
     }
@@ -163,7 +169,7 @@ impl Engine<'_> {
 /// Whose verdict the commit has once a run is recorded.
 enum VerdictSource {
     Own,
-    /// This verdict stands: the run was cut short and has learnt nothing, or it is only a topic's.
+    /// This verdict stands: the run was cut short and has learnt nothing, or it ranks lower.
     Earlier(Row),
     /// The run is being recovered late, and a newer one has spoken.
     Later,
@@ -177,11 +183,11 @@ impl VerdictSource {
             !run.posts || records.run_of(latest).ok().flatten().is_none_or(|earlier| earlier.posts)
         };
         let is_final = || {
-            let own = history::answering(&Occasion::of(&run.subject), records, rows);
+            let own = records.answering(&Occasion::of(&run.subject), rows);
             !own.is_empty() && history::next_try(records, &own) == Retry::Never
         };
         let gives_way =
-            run.was_cut_short() && is_final() || history::is_outranked(&run.subject, records, rows);
+            run.was_cut_short() && is_final() || records.outranks(rows, run.subject.trigger());
         match latest.run {
             Some(id) if id == run.id => Self::Own,
             Some(id) if id > run.id => Self::Later,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::{LocalProject, history, select};
+use super::{LocalProject, select};
 use crate::config::{Config, Repo};
 use crate::error::{self, Problem, ProblemKind};
 use crate::model::{Event, Listener, Occasion, Subject};
@@ -32,7 +32,7 @@ impl Wait<'_> {
         let (store, started) = (Store::at(self.config.state()), Instant::now());
         let (records, current_head) = self.target(&store)?;
         let mut head = current_head()?;
-        if let Some(row) = verdict_on(&store, &records, &head)? {
+        if let Some(row) = self.verdict_on(&store, &records, &head)? {
             return Ok((records, row));
         }
         let (mut announced, mut asked) = (None, Instant::now());
@@ -55,7 +55,7 @@ impl Wait<'_> {
                 ));
             }
             std::thread::sleep(LOOK_EVERY);
-            if let Some(row) = verdict_on(&store, &records, &head)? {
+            if let Some(row) = self.verdict_on(&store, &records, &head)? {
                 // A verdict counts only if its commit is still the head once we have it.
                 head = current_head()?;
                 if head.commit() == Some(&row.sha) {
@@ -69,6 +69,33 @@ impl Wait<'_> {
                 }
             }
         }
+    }
+
+    /// `None` while a check of the commit is under way, even a rerun, or still to come for this head.
+    fn verdict_on(
+        &self,
+        store: &Store,
+        records: &RepoStore,
+        head: &Subject,
+    ) -> Result<Option<Row>> {
+        let sha = head.commit().context("HEAD is no commit")?;
+        let is_open = |entry: &Entry| {
+            entry.unsent.is_none() && entry.run.repo == records.name && entry.sha() == sha
+        };
+        if store.journal().entries()?.0.iter().any(is_open) {
+            return Ok(None);
+        }
+        // A checkout's branch is known to be named only by what the last poll saw.
+        let is_named =
+            self.config.find(&records.name).is_some_and(|repo| repo.polls_as_named(head))
+                || records.health().named.contains(&head.reference);
+        let occasion = match head.pull_request() {
+            Some(_) => Occasion::PullRequest,
+            None if is_named => Occasion::NamedBranch(head.reference.clone()),
+            None => Occasion::Other,
+        };
+        let is_own = |row: &Row| row.sha == *sha && records.answers(row, &occasion);
+        records.results().find(sha.as_str(), is_own)?.map_or(Ok(None), |_| records.verdict_of(sha))
     }
 
     /// A configured repo's heads are origin's; with no repo named, a checkout's head is its HEAD.
@@ -119,24 +146,4 @@ fn head_on_origin(
     let heads = source.list(false)?;
     let meant = heads.branches().map(|(_, sha)| sha).find(|sha| sha.is_abbreviated_by(words));
     Ok(Subject::of_sha(meant.ok_or_else(|| workspace::unknown_name(words))?))
-}
-
-/// `None` while a check of the commit is under way, even a rerun, or still to come for this head.
-fn verdict_on(store: &Store, records: &RepoStore, head: &Subject) -> Result<Option<Row>> {
-    let sha = head.commit().context("HEAD is no commit")?;
-    let is_open = |entry: &Entry| {
-        entry.unsent.is_none() && entry.run.repo == records.name && entry.sha() == sha
-    };
-    if store.journal().entries()?.0.iter().any(is_open) {
-        return Ok(None);
-    }
-    let occasion = match head.pull_request() {
-        Some(_) => Occasion::PullRequest,
-        None if records.health().named.contains(&head.reference) => {
-            Occasion::NamedBranch(head.reference.clone())
-        }
-        None => Occasion::Other,
-    };
-    let is_wanted = |row: &Row| row.sha == *sha && history::answers(row, &occasion, records);
-    records.results().find(sha.as_str(), is_wanted)
 }

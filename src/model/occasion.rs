@@ -24,17 +24,20 @@ impl Occasion {
     }
 
     pub fn is_answered_by(&self, run: &Run) -> bool {
-        let Run { subject, .. } = run;
-        match (self, subject.trigger()) {
+        match (self, run.subject.trigger()) {
             // Such a record does not say why it ran, and an upgrade must not deploy again.
             _ if run.context.is_none() => true,
-            (Self::NamedBranch(branch), Some(Trigger::NamedBranch)) => *branch == subject.reference,
-            (Self::NamedBranch(branch), Some(Trigger::ByHand)) => {
-                *branch == subject.reference || subject.is_bare_commit()
+            (Self::NamedBranch(branch), Some(Trigger::NamedBranch | Trigger::ByHand)) => {
+                *branch == run.subject.reference
             }
             (Self::NamedBranch(_), _) | (Self::PullRequest, Some(Trigger::TopicBranch)) => false,
             (Self::PullRequest | Self::Other, _) => true,
         }
+    }
+
+    /// A run by sha cannot be a named branch's first, but it can be a second try at any.
+    pub fn is_repeated_by(&self, run: &Run) -> bool {
+        self.is_answered_by(run) || run.subject.is_bare_commit()
     }
 }
 
@@ -55,7 +58,7 @@ mod tests {
             ("topic", Trigger::TopicBranch, [false, false, true]),
             ("topic", Trigger::ByHand, [false, true, true]),
             ("main", Trigger::ByHand, [true, true, true]),
-            (sha.as_str(), Trigger::ByHand, [true, true, true]),
+            (sha.as_str(), Trigger::ByHand, [false, true, true]),
         ] {
             let old =
                 Run::new("app", Subject::of_ref(sha.clone(), reference, trigger), Policy::Commit);

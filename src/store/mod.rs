@@ -15,6 +15,7 @@ pub mod rate_limit;
 pub mod restore_point;
 pub mod results;
 mod runs;
+mod verdicts;
 pub mod versioned;
 mod whole_log;
 

@@ -143,9 +143,9 @@ impl Store {
         match head.filter(|&head| {
             named.as_ref().is_none_or(|row| row.sha != *head && !is_since_poll(row))
         }) {
-            Some(head) => Ok(repo.results().latest_of(head)?.or(named)),
+            Some(head) => Ok(repo.verdict_of(head)?.or(named)),
             // A rerun by sha is the commit's verdict too.
-            None => named.map_or(Ok(None), |row| repo.results().latest_of(&row.sha)),
+            None => named.map_or(Ok(None), |row| repo.verdict_of(&row.sha)),
         }
     }
 

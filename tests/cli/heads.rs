@@ -6,7 +6,7 @@ use crate::pulls::pull;
 use crate::support::{HOLD, Repo, World};
 
 /// Notes what it runs as, and fails as any ref that has a signal `red-REF`.
-const CHECK: &str = r#"echo "$LOCAL_CI_REF${LOCAL_CI_PR:+#$LOCAL_CI_PR}" >> "$SIGNALS/ran"; test ! -e "$SIGNALS/red-$LOCAL_CI_REF""#;
+const CHECK: &str = r#"echo "$LOCAL_CI_REF${LOCAL_CI_PR:+#$LOCAL_CI_PR}" | tee -a "$SIGNALS/ran"; test ! -e "$SIGNALS/red-$LOCAL_CI_REF""#;
 
 fn entry(app: &Repo, mut more: Value) -> Value {
     (more["branches"], more["prs"]) = (json!(["main", "topic*"]), json!(true));
@@ -123,6 +123,36 @@ fn a_topic_never_replaces_the_verdict_of_a_pull_request_or_a_named_branch() {
 }
 
 #[test]
+fn no_other_green_covers_a_named_branchs_red() {
+    let (world, app, sha) = with_topic(json!({}));
+    world.configure(&[app.entry(json!({ "check": CHECK, "branches": ["main", "stable"] }))]);
+    world.gh.open_pulls(&[pull(1, &sha)]);
+    world.give_signal("red-main");
+    point(&app, "main", &sha);
+    point(&app, "stable", &sha);
+    assert_eq!(poll(&world), "main stable");
+    app.git(&["checkout", "-q", "-B", "mine", &sha]);
+    for args in [&["poll"][..], &["run"], &["run", "app", "#1"], &["run", "app", "stable"]] {
+        world.run_in(&app.clone, args).ok();
+        assert_eq!(world.gh.latest(&sha).state, "failure", "{args:?}");
+        world.run(&["wait", "app", "stable"]).code(1).stdout("main  failure");
+        assert_eq!(world.run(&["log", "app", "main"]).stdout, "main\n");
+    }
+    world.run(&["run", "app", &sha]).ok();
+    assert_eq!(world.gh.latest(&sha).state, "success");
+    world.run(&["wait", "app", "main"]).ok();
+    assert_eq!(poll(&world), "");
+}
+
+#[test]
+fn a_run_by_sha_is_not_mains_own_even_before_the_first_poll() {
+    let (world, app) = World::with_app(json!({ "check": CHECK }));
+    world.run(&["run", "app", &app.head()]).ok();
+    world.run(&["wait", "app", "main", "--timeout", "1ms"]).code(75);
+    assert_eq!(poll(&world), "main");
+}
+
+#[test]
 fn a_run_that_the_first_release_recorded_answers_for_every_head() {
     let (world, app, sha) = with_topic(json!({}));
     let record = world.run_folder("app", 2).join("run.json");
@@ -133,6 +163,8 @@ fn a_run_that_the_first_release_recorded_answers_for_every_head() {
     assert_eq!(poll(&world), "");
     world.run(&["wait", "app", "main"]).ok();
 
+    // Nor does that release note the context anywhere else.
+    std::fs::remove_file(world.state().join("app/poll.json")).unwrap();
     world.configure(&[entry(&app, json!({ "context": "renamed" }))]);
     assert_eq!(poll(&world), "");
     let last = world.gh.statuses().pop().unwrap();

@@ -150,13 +150,11 @@ impl Lister<'_> {
                 Need::Nothing => {
                     health.answered.insert(head.key());
                     let is_new = listing.settled.insert(head.sha.clone()) && !was_answered(head);
-                    let latest = rows.filter(|_| is_new).and_then(|rows| rows.first());
-                    let run = latest.and_then(|row| records.run_of(row).ok()?);
+                    let row = rows.filter(|_| is_new).and_then(|rows| records.verdict_among(rows));
+                    let run = row.and_then(|row| records.run_of(&row).ok()?);
                     listing.renamed.extend(run.filter(|run| {
-                        run.context
-                            .as_ref()
-                            .or(before.context.as_ref())
-                            .is_some_and(|it| it != context)
+                        let known = run.context.as_deref().or(before.context.as_deref());
+                        known.unwrap_or(Config::DEFAULT_CONTEXT) != context
                     }));
                 }
             }

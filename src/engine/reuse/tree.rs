@@ -37,7 +37,7 @@ impl TreeReuse {
             .recall(&self.key)
             .filter(|pass| self.recalls && pass.counts_in(self.lane))?;
         let (green, source) = (self.records.run_behind(&pass)?, self.records.run(pass.origin.run));
-        let verdict = self.records.results().latest_of(pass.origin.sha.as_ref()?).ok()??;
+        let verdict = self.records.verdict_of(pass.origin.sha.as_ref()?).ok()??;
         if verdict.state != State::Success {
             return None;
         }
