@@ -33,7 +33,7 @@ impl Args {
         let wait = Wait { config: &config, repo, reference, timeout: self.timeout.limit() };
         let (records, row) =
             wait.until_verdict(&Narrator::new(&config, Detail::Verdicts, self.json))?;
-        let (is_green, run) = (row.state == State::Success, records.run_of(&row).ok().flatten());
+        let (is_green, run) = (row.state == State::Success, records.record_of(&row));
         let brief = Brief::of_row(row, run.as_ref());
         if self.json {
             out::json(&brief)?;

@@ -37,6 +37,6 @@ fn retry_of(records: &RepoStore, row: &Row) -> Retry {
     if row.state != State::Error || row.run.is_none() {
         return Retry::Never;
     }
-    let verdict = records.run_of(row).ok().flatten().and_then(|run| run.verdict);
+    let verdict = records.record_of(row).and_then(|run| run.verdict);
     verdict.map_or(Retry::Later, |verdict| verdict.retry)
 }

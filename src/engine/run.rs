@@ -127,7 +127,7 @@ impl Engine<'_> {
 fn as_pull_request(project: &Project<'_>, head: Subject) -> Result<Subject> {
     let topic = head.commit().filter(|_| head.trigger() == Some(Trigger::TopicBranch));
     let row = topic.map(|sha| project.records.results().latest_of(sha)).transpose()?.flatten();
-    let earlier = row.and_then(|row| Some(project.records.run_of(&row).ok()??.subject));
+    let earlier = row.and_then(|row| Some(project.records.record_of(&row)?.subject));
     let is_same = |it: &Subject| it.pull_request().is_some() && it.reference == head.reference;
     Ok(earlier.filter(is_same).unwrap_or(head))
 }

@@ -106,7 +106,7 @@ impl Engine<'_> {
         }
         test_hooks::crash_point("record");
 
-        let rows = records.results().attempts_of(sha)?;
+        let mut rows = records.results().attempts_of(sha)?;
         let source = VerdictSource::of(run, records, &rows);
         if matches!(source, VerdictSource::Own)
             && rows.first().and_then(|row| row.run) != Some(run.id)
@@ -124,11 +124,12 @@ impl Engine<'_> {
                 self.store.release_reserve();
                 records.results().append(&row)
             })?;
+            rows.insert(0, row);
         }
         // The rows as they are now may hold a named branch's red, which this run cannot cover.
         let standing = match source {
             VerdictSource::Later => None,
-            _ => records.verdict_of(sha)?.filter(|row| row.run != Some(run.id)),
+            _ => records.verdict_among(&rows).filter(|row| row.run != Some(run.id)),
         };
         let source = standing.map_or(source, VerdictSource::Earlier);
         let shown = match &source {
@@ -150,7 +151,7 @@ impl Engine<'_> {
         row: &Row,
         rerun: &Run,
     ) -> Vec<Status> {
-        let earlier = records.run_of(row).ok().flatten();
+        let earlier = records.record_of(row);
         let target_url = self.config.site_of(&rerun.repo).zip(earlier.as_ref());
         let target_url = target_url.map(|(site, run)| site.url.join(&Run::page(&run.repo, run.id)));
         let earlier = earlier.unwrap_or_else(|| {
@@ -179,9 +180,8 @@ impl VerdictSource {
     fn of(run: &Run, records: &RepoStore, rows: &[Row]) -> Self {
         let Some(latest) = rows.first() else { return Self::Own };
         // A verdict that was never to be posted cannot finish a pending status.
-        let may_stand = || {
-            !run.posts || records.run_of(latest).ok().flatten().is_none_or(|earlier| earlier.posts)
-        };
+        let may_stand =
+            || !run.posts || records.record_of(latest).is_none_or(|earlier| earlier.posts);
         let is_final = || {
             let own = records.answering(&Occasion::of(&run.subject), rows);
             !own.is_empty() && history::next_try(records, &own) == Retry::Never

@@ -87,10 +87,10 @@ impl Checkout {
 
     /// Whether it holds every object of its history itself, being neither shallow nor partial.
     pub fn is_complete(&self) -> bool {
-        let packs =
-            self.common_dir().join("objects/pack").read_dir().into_iter().flatten().flatten();
-        !self.common_dir().join("shallow").exists() && { packs }
-            .all(|pack| pack.path().extension() != Some("promisor".as_ref()))
+        let dir = self.common_dir();
+        let mut packs = crate::sys::files::paths_in(&dir.join("objects/pack"));
+        !dir.join("shallow").exists()
+            && packs.all(|pack| pack.extension() != Some("promisor".as_ref()))
     }
 
     pub fn git(&self) -> Git {

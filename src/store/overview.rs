@@ -132,12 +132,12 @@ impl Store {
         let named = match Subject::pull_request_named(name) {
             // A row does not hold the number, so the runs are read.
             Some(_) if named.is_none() => repo.results().find("", |row| {
-                repo.run_of(row).ok().flatten().is_some_and(|run| run.subject.is_named(name))
+                repo.record_of(row).is_some_and(|run| run.subject.is_named(name))
             })?,
             _ => named,
         };
         let is_since_poll = |row: &Row| {
-            let started = repo.run_of(row).ok().flatten().map_or(row.time, |run| run.started);
+            let started = repo.record_of(row).map_or(row.time, |run| run.started);
             self.last_poll().time().is_none_or(|poll| started >= poll)
         };
         match head.filter(|&head| {

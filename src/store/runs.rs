@@ -66,6 +66,11 @@ impl RepoStore {
         Ok(run.filter(|run| run.subject.commit() == Some(&row.sha)))
     }
 
+    /// Like [`Self::run_of`], for a caller to whom a record that cannot be read is as good as none.
+    pub fn record_of(&self, row: &Row) -> Option<Run> {
+        self.run_of(row).ok()?
+    }
+
     /// Gives `run` the next id and a folder.
     pub fn open_run(&self, mut run: Run) -> Result<OpenRun> {
         fs::create_dir_all(self.dir.join("runs"))?;

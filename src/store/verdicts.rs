@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::RepoStore;
 use super::results::Row;
-use crate::model::{Occasion, Run, Sha, State, Trigger};
+use crate::model::{Occasion, Sha, State, Trigger};
 
 impl RepoStore {
     /// The commit's verdict, as GitHub has it.
@@ -64,9 +64,5 @@ impl RepoStore {
             Some(Trigger::PullRequest(_)) => earlier.any(|it| it == Trigger::NamedBranch),
             _ => false,
         }
-    }
-
-    fn record_of(&self, row: &Row) -> Option<Run> {
-        self.run_of(row).ok()?
     }
 }

@@ -1,7 +1,7 @@
 //! File operations that survive a crash and lose nothing.
 
 use std::ffi::OsString;
-use std::fs::{Metadata, Permissions};
+use std::fs::{DirEntry, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -32,6 +32,21 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// Whether anything is at `path`, a dangling link included.
 pub fn is_taken(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
+}
+
+/// Whether `path` is a folder, and not a link to one.
+pub fn is_real_dir(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// What can be listed of `dir`. One that is missing or closed to us is empty.
+pub fn entries(dir: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    dir.read_dir().into_iter().flatten().flatten()
+}
+
+/// The paths of its [`entries`].
+pub fn paths_in(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    entries(dir).map(|entry| entry.path())
 }
 
 /// Makes `dir` if need be, and closes it to other users.
@@ -152,8 +167,8 @@ pub fn make_writable(dir: &Path) {
         && found.is_dir()
     {
         let _ = open_up(dir, &found);
-        let entries = dir.read_dir().into_iter().flatten().flatten();
-        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+        for entry in entries(dir).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        {
             make_writable(&entry.path());
         }
     }

@@ -48,7 +48,7 @@ impl SetAside {
 
     /// For when all has been taken. `tracked` has the commit's paths, each ended by a NUL.
     pub fn seal(&self, tracked: &[u8]) -> Result<()> {
-        if is_real_dir(&self.dir) {
+        if files::is_real_dir(&self.dir) {
             files::write_atomic(&self.seal, tracked, files::Durability::Cached)?;
         }
         Ok(())
@@ -96,14 +96,13 @@ impl SetAside {
         let (_, kept) = self.both_places(folder);
         // What a container left under another user's name may be closed to us.
         let _ = files::open_up(&kept, &kept.symlink_metadata()?);
-        let entries = kept.read_dir().into_iter().flatten().flatten();
-        for entry in entries.filter(|entry| entry.file_name() != ".git") {
+        for entry in files::entries(&kept).filter(|entry| entry.file_name() != ".git") {
             let path = folder.join(entry.file_name());
             let place = self.top.join(&path);
             let is_free = !files::is_taken(&place);
             if is_free && declared.covers(&path) && !sources.contains(&*path) {
                 self.bring_back(&path)?;
-            } else if entry.file_type()?.is_dir() && (is_free || is_real_dir(&place)) {
+            } else if entry.file_type()?.is_dir() && (is_free || files::is_real_dir(&place)) {
                 self.bring_back_below(&path, declared, sources)?;
             }
         }
@@ -138,10 +137,6 @@ fn move_any(from: &Path, to: &Path) -> Result<()> {
         files::open_up(from, &found)?;
     }
     Ok(fs::rename(from, to)?)
-}
-
-pub fn is_real_dir(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
 /// One that is not would show in `git status` before any step has run.

@@ -23,7 +23,7 @@ const SIGNS: [&str; 2] = [".rustc_info.json", "CACHEDIR.TAG"];
 pub(super) fn is_target_folder(dir: &Path) -> bool {
     let says_cargo =
         || std::fs::read_to_string(dir.join(SIGNS[1])).is_ok_and(|tag| tag.contains("cargo"));
-    dir.symlink_metadata().is_ok_and(|found| found.is_dir())
+    files::is_real_dir(dir)
         && (dir.join(SIGNS[0]).is_file() || dir.join(SIGNS[1]).is_file() && says_cargo())
 }
 
@@ -89,7 +89,7 @@ pub(super) fn keep_only_dependencies(dir: &Path, top: &Path) -> Result<bool> {
 
 /// In a folder such as `debug`, each thing that Cargo builds has a hash at the end of its names.
 fn trim_profile(dir: &Path, top: &Path) -> Result<bool> {
-    let list = |dir: PathBuf| dir.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    let list = |dir: PathBuf| files::paths_in(&dir);
     let units: Vec<PathBuf> = list(dir.join(".fingerprint")).collect();
     let package_of: HashMap<&str, &str> = units
         .iter()

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use fs_err as fs;
 
-use super::caches::{SetAside, is_dated_in_the_future, is_real_dir};
+use super::caches::{SetAside, is_dated_in_the_future};
 use super::checked_out::{CheckedOut, PlacedTree};
 use super::inventory::Inventory;
 use super::mirror::{Mirror, Seen};
@@ -94,10 +94,9 @@ impl Workspace {
     fn sweep_beside(&self) -> Result<()> {
         for entry in fs::read_dir(&self.lane_folder)? {
             let path = entry?.path();
-            if path.ends_with(STEP_CACHES) && is_real_dir(&path) {
+            if path.ends_with(STEP_CACHES) && files::is_real_dir(&path) {
                 files::open_up(&path, &fs::metadata(&path)?)?;
-                let caches = path.read_dir().into_iter().flatten().flatten().map(|it| it.path());
-                caches
+                files::paths_in(&path)
                     .filter(|it| is_dated_in_the_future(it))
                     .try_for_each(|it| files::discard(&it))?;
                 continue;

@@ -218,7 +218,8 @@ impl Mirror {
                 name.starts_with("tmp_")
                     || file.extension().is_some_and(|it| it == "lock" || it == "keep")
             };
-            let all = entries(&self.dir).chain(entries(&self.dir.join("objects/pack")));
+            let all =
+                files::paths_in(&self.dir).chain(files::paths_in(&self.dir.join("objects/pack")));
             return all.filter(is_junk).try_for_each(|file| files::remove_tree(&file));
         }
         let draft = self.dir.with_extension("draft");
@@ -254,8 +255,4 @@ impl Mirror {
             let _ = self.git().cmd(repack).timeout(DOWNLOAD_TIMEOUT).run();
         }
     }
-}
-
-fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }

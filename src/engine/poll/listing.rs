@@ -151,7 +151,7 @@ impl Lister<'_> {
                     health.answered.insert(head.key());
                     let is_new = listing.settled.insert(head.sha.clone()) && !was_answered(head);
                     let row = rows.filter(|_| is_new).and_then(|rows| records.verdict_among(rows));
-                    let run = row.and_then(|row| records.run_of(&row).ok()?);
+                    let run = row.and_then(|row| records.record_of(&row));
                     listing.renamed.extend(run.filter(|run| {
                         let known = run.context.as_deref().or(before.context.as_deref());
                         known.unwrap_or(Config::DEFAULT_CONTEXT) != context

@@ -2,7 +2,6 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -65,9 +64,9 @@ impl Inputs {
         let top = top_of(step);
         let tree = self.current_tree(top)?;
         if tree.untracked.is_none() {
-            let listed = Git::at(top).cmd(["ls-files", "--others", "--directory", "-z"]).bytes()?;
-            let others = listed.split(|&byte| byte == 0).filter(|path| !path.is_empty());
-            let others = others.map(|path| top.join(OsStr::from_bytes(path)));
+            let others =
+                Git::at(top).cmd(["ls-files", "--others", "--directory", "-z"]).fields()?;
+            let others = others.into_iter().map(|path| top.join(path));
             let submodules = tree.submodules.iter().map(|&at| top.join(&tree.files[at].path));
             tree.untracked = Some(others.chain(submodules).collect());
         }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::config::Repo;
 use crate::git::Checkout;
 use crate::github::{self, GitHub};
-use crate::sys::{Environment, paths};
+use crate::sys::{Environment, files, paths};
 use crate::workspace::cargo;
 
 /// The last two are how `git -c` reaches a hook, and so belong to another repository.
@@ -118,7 +118,7 @@ impl<'a> Inherited<'a> {
 }
 
 fn folders_and_links_in(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = dir.read_dir().into_iter().flatten().flatten();
+    let entries = files::entries(dir);
     entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file())).map(|it| it.path())
 }
 

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::sys::files;
 use crate::text;
 
 /// Whether `dir` is such an environment, or its `bin`. The commit's files are in `top`.
 pub fn imports_from_elsewhere(dir: &Path, top: &Path) -> bool {
     let venv = dir.parent().filter(|_| dir.ends_with("bin")).unwrap_or(dir);
-    let entries = |dir: PathBuf| dir.read_dir().into_iter().flatten().flatten().map(|e| e.path());
+    let entries = |dir: PathBuf| files::paths_in(&dir);
     ["pyvenv.cfg", "conda-meta"].iter().any(|sign| venv.join(sign).exists())
         && (entries(venv.join("lib")).flat_map(|lib| entries(lib.join("site-packages"))))
             .any(|entry| leads_outside(&entry, venv, top))

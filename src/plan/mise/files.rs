@@ -65,7 +65,7 @@ fn configs(root: &Path) -> impl Iterator<Item = PathBuf> {
 
 fn usual_configs(root: &Path) -> impl Iterator<Item = PathBuf> {
     CONFIGS.into_iter().flat_map(|(folder, starts)| {
-        let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
+        let entries = crate::sys::files::entries(&root.join(folder));
         let named = entries.filter(|entry| {
             starts.iter().any(|start| entry.file_name().to_string_lossy().starts_with(start))
         });
