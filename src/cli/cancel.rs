@@ -1,12 +1,12 @@
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::shared;
 use crate::engine::select;
-use crate::error::Exit;
+use crate::error::{Exit, Problem};
+use crate::model::Outcome;
 use crate::report::{out, summary};
 use crate::store::Store;
 use crate::store::overview::Brief;
-use crate::sys::interrupt::CancelLine;
 
 /// Stop the commit run in progress, or the run of one repo or ref
 ///
@@ -19,6 +19,9 @@ pub struct Args {
     /// A branch, a sha, or a pull request as '#12'
     #[arg(value_name = "REF")]
     reference: Option<String>,
+    /// If several commits are being checked, stop them all
+    #[arg(long)]
+    all: bool,
 }
 
 impl Args {
@@ -27,10 +30,18 @@ impl Args {
         let store = Store::at(config.state());
         let repo = self.repo.as_deref().map(|name| store.named_repo(&config, name)).transpose()?;
         let mut running = select::running(&store, repo.as_ref())?;
-        running.retain(|(folder, run)| {
-            self.reference.as_deref().is_none_or(|name| run.subject.is_named(name))
-                && CancelLine::call(&folder.cancel_line())
-        });
+        let reference = self.reference.as_deref();
+        running.retain(|(_, run)| reference.is_none_or(|name| run.subject.is_named(name)));
+        let commits =
+            running.iter().map(|(_, run)| run).filter(|run| run.subject.commit().is_some());
+        let names: Vec<String> = commits.map(summary::run_name).collect();
+        if names.len() > 1 && reference.is_none() && !self.all {
+            bail!(Problem::refused(
+                format!("{} checks are running: {}", names.len(), names.join(", ")),
+                "name one with `local-ci cancel REPO REF`, or add --all",
+            ));
+        }
+        running.retain(|(folder, _)| folder.cancel(&Outcome::Cancelled));
         if running.is_empty() {
             out::say("nothing is running");
         }

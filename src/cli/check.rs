@@ -16,7 +16,7 @@ use crate::model::{Grade, Plan, Policy, Step, Strictness};
 use crate::plan;
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::{out, summary};
-use crate::sys::paths;
+use crate::sys::Environment;
 
 /// Find this project's checks and run them on the working directory, fixers first
 ///
@@ -94,7 +94,7 @@ impl Args {
             Config::parse("{}", Config::location()?)
         })?;
         // The folders that were recorded for cron must not hide this shell's own venv or nvm.
-        paths::extend_path(&[], &config.path)?;
+        Environment::extend_path(&[], &config.path)?;
         let check = self.to_check()?;
         if self.dry_run {
             return self.show_plan(&check.plan(true)?, Policy::Advisory(check.strictness));

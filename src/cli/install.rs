@@ -25,7 +25,7 @@ enum Addition {
     #[command(after_help = "Example:\n  local-ci install cron --every 5m")]
     Cron {
         /// The time between polls
-        #[arg(long, value_name = "DURATION", default_value = "10m")]
+        #[arg(long, value_name = "DURATION", default_value = "1m")]
         every: Interval,
     },
     /// Add the push gate to Claude Code's settings, for every repository

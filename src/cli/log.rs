@@ -1,9 +1,11 @@
 use anyhow::Result;
 
 use super::shared::{self, RepoAndRef};
+use crate::config::Config;
 use crate::engine::select::{self, Selected};
 use crate::error::Exit;
-use crate::report::{log, out};
+use crate::report::{log, out, summary};
+use crate::store::Store;
 
 /// Print the output of the latest run of a ref, a repo or the current checkout
 #[derive(clap::Args)]
@@ -14,14 +16,16 @@ pub struct Args {
     /// Only this step: a whole label, or a part such as `lint`
     #[arg(long, value_name = "LABEL")]
     step: Option<String>,
-    /// If the run is in progress, keep printing until it ends
+    /// Keep printing a run in progress until it ends; of several, the one that began last
     #[arg(long, short)]
     follow: bool,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        match self.target.latest_run(&shared::load_config()?)? {
+        let config = shared::load_config()?;
+        let running = self.follow.then(|| self.running(&config)).transpose()?.flatten();
+        match running.map_or_else(|| self.target.latest_run(&config), Ok)? {
             Selected::Run(folder, run) => {
                 if run.subject.commit().is_none() {
                     out::tell(out::paint(
@@ -43,5 +47,22 @@ impl Args {
             Selected::Log(path) => log::copy(&path, &mut out::stdout())?,
         }
         Ok(Exit::Ok)
+    }
+
+    /// The youngest run in progress, though another slot's may have ended since it began.
+    fn running(&self, config: &Config) -> Result<Option<Selected>> {
+        let repo = select::repo(config, self.target.repo.as_deref())?;
+        let mut running = select::running(&Store::at(config.state()), Some(&repo))?;
+        let reference = self.target.reference.as_deref();
+        running.retain(|(_, run)| reference.is_none_or(|name| run.subject.is_named(name)));
+        let names: Vec<String> = running.iter().map(|(_, run)| summary::run_name(run)).collect();
+        if let [followed, others @ ..] = &names[..]
+            && !others.is_empty()
+        {
+            let others = others.join(", ");
+            let note = format!("following {followed}; name a ref to follow another: {others}");
+            out::tell(out::paint(out::DIM, note));
+        }
+        Ok(running.into_iter().next().map(|(folder, run)| Selected::Run(folder, Box::new(run))))
     }
 }

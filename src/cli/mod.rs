@@ -22,6 +22,7 @@ mod shared;
 mod status;
 mod wait;
 mod web;
+mod worker;
 
 use std::io::ErrorKind;
 
@@ -67,6 +68,8 @@ enum Command {
     Gate(gate::Args),
     #[command(hide = true)]
     Generate(generate::Args),
+    #[command(hide = true)]
+    Worker(worker::Args),
 }
 
 pub fn main() -> Exit {
@@ -108,6 +111,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Completions(args) => args.run(),
         Command::Gate(args) => args.run(),
         Command::Generate(args) => args.run(),
+        Command::Worker(args) => args.run(),
     }
 }
 

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::shared::{self, Posting};
-use crate::engine::poll;
+use crate::engine::poll::{Poll, PollOptions};
 use crate::error::Exit;
 use crate::report::narrator::{Detail, Narrator};
 
@@ -21,10 +21,20 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let config = shared::load_config()?;
-        config.require_file()?;
-        let narrator = Narrator::new(&config, Detail::Verdicts, false);
-        let engine = shared::engine(&config, &narrator, self.posting.is_on())?;
-        engine.poll(poll::PollOptions { prs: self.prs, limit: self.limit }).map(Exit::ok_if)
+        let mut poll = Poll::new(PollOptions { prs: self.prs, limit: self.limit });
+        let worked = self.work(&mut poll);
+        let is_in_order = poll.finish()?;
+        worked.map(|()| Exit::ok_if(is_in_order))
+    }
+
+    fn work(&self, poll: &mut Poll) -> Result<()> {
+        loop {
+            let config = shared::load_config()?;
+            config.require_file()?;
+            let narrator = Narrator::new(&config, Detail::Verdicts, false);
+            if poll.work(&shared::engine(&config, &narrator, self.posting.is_on())?)? {
+                return Ok(());
+            }
+        }
     }
 }

@@ -7,7 +7,7 @@ use crate::error::Exit;
 use crate::report::out::{self, BOLD, CYAN, DIM, PLAIN};
 use crate::report::table;
 use crate::store::Store;
-use crate::store::caches::Lane;
+use crate::store::caches::WorkspaceId;
 
 /// List the configured repos
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ impl Args {
         config.require_file()?;
         let workdir = |repo: &Repo| {
             let owned =
-                || Store::at(config.state()).repo(repo.name()).workspace(Lane::NamedBranches);
+                || Store::at(config.state()).repo(repo.name()).workspace(WorkspaceId::FIRST);
             repo.workdir.clone().unwrap_or_else(owned).display().to_string()
         };
         let branches = |repo: &Repo| {

@@ -31,7 +31,7 @@ pub struct Args {
     /// Start from an empty workspace, with no caches left by earlier runs
     #[arg(long)]
     fresh: bool,
-    /// If another check is running, go next instead of exiting 75
+    /// If every slot is taken, go next instead of exiting 75
     #[arg(long)]
     wait: bool,
     /// Run every step, even one that has passed on the same files

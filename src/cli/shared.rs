@@ -8,12 +8,12 @@ use crate::engine::select::{self, Selected};
 use crate::report::narrator::Narrator;
 use crate::report::web::Publisher;
 use crate::store::Store;
-use crate::sys::paths;
+use crate::sys::Environment;
 
 /// The config, with its `path` in force. Without a file, the defaults.
 pub fn load_config() -> Result<Config> {
     let config = Config::load()?;
-    paths::extend_path(&config.path, &[])?;
+    Environment::extend_path(&config.path, &[])?;
     Ok(config)
 }
 

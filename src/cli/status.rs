@@ -9,7 +9,7 @@ use crate::report::{out, status};
 use crate::store::Store;
 use crate::text;
 
-/// Show the last five verdicts of each repo, and anything running, unposted or wrong
+/// Show the last five verdicts of each repo, and anything running, queued, unposted or wrong
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ssh ci-host local-ci status app")]
 pub struct Args {
@@ -32,7 +32,7 @@ impl Args {
         if self.json {
             let last_poll = overview.last_poll.map(text::timestamp);
             out::json(
-                &json!({ "repos": overview.repos, "last_poll": last_poll, "problems": overview.problems }),
+                &json!({ "repos": overview.repos, "queue": overview.queue, "last_poll": last_poll, "problems": overview.problems }),
             )?;
         } else if repos.is_empty() {
             out::say(

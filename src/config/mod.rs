@@ -17,7 +17,9 @@ use crate::error::Problem;
 use crate::sys::paths;
 use crate::text;
 
-pub use repo::{Branches, Repo, RepoName, Requirement};
+pub use repo::{Branches, PrCheck, Repo, RepoName, Requirement};
+
+const MOST_SLOTS: usize = 256;
 
 /// The settings of local-ci on one machine.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -33,6 +35,9 @@ pub struct Config {
     state: Option<PathBuf>,
     /// Folders put before PATH for git, gh and checks.
     pub path: Vec<PathBuf>,
+    /// How many commits the machine checks at once. Default: 1.
+    #[schemars(range(min = 1, max = MOST_SLOTS))]
+    pub slots: usize,
     /// The deadline for each gh call and each listing of heads. Default: `30s`.
     network_timeout: Span,
     /// Limits on logs and artifacts. Verdicts are kept for ever.
@@ -44,6 +49,9 @@ pub struct Config {
     /// Where this config was read from, or would be.
     #[serde(skip)]
     pub file: PathBuf,
+    /// What the file held.
+    #[serde(skip)]
+    source: String,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -71,11 +79,13 @@ impl Default for Config {
             context: Text(Self::DEFAULT_CONTEXT.to_owned()),
             state: None,
             path: Vec::new(),
+            slots: 1,
             network_timeout: Span(Duration::from_secs(30)),
             keep: Keep::default(),
             site: None,
             repos: Vec::new(),
             file: PathBuf::new(),
+            source: String::new(),
         }
     }
 }
@@ -99,14 +109,23 @@ impl Config {
     /// The user's config, or the defaults if they have none.
     pub fn load() -> Result<Self> {
         let file = Self::location()?;
-        let source = json::read(&file, &file.to_string_lossy())?;
-        Self::parse(source.as_deref().unwrap_or("{}"), file)
+        Self::parse(&Self::source_in(&file)?, file)
+    }
+
+    /// Whether loading it now would give something else.
+    pub fn has_changed(&self) -> bool {
+        !Self::source_in(&self.file).is_ok_and(|source| source == self.source)
+    }
+
+    /// Tells this config from any other, and from itself once it is edited.
+    pub fn digest(&self) -> String {
+        text::digest([self.file.as_os_str().as_encoded_bytes(), self.source.as_bytes()])
     }
 
     /// Reads `source` as the content of `file`.
     pub fn parse(source: &str, file: PathBuf) -> Result<Self> {
         let mut config: Self = json::parse(source, &file.to_string_lossy())?;
-        config.file = file;
+        (config.file, config.source) = (file, source.to_owned());
         config.validate()?;
         config.resolve_paths()?;
         Ok(config)
@@ -154,12 +173,20 @@ impl Config {
         Ok(repo)
     }
 
+    fn source_in(file: &Path) -> Result<String> {
+        Ok(json::read(file, &file.to_string_lossy())?.unwrap_or_else(|| "{}".to_owned()))
+    }
+
     fn validate(&self) -> Result<(), Problem> {
         let bad = |key: &str, fault: &str, fix: &str| {
             Err(Problem::refused(format!("{}: {key}: {fault}", self.file.display()), fix))
         };
         if self.network_timeout.limit().is_none() {
             return bad("network_timeout", "every network call needs a deadline", "try \"30s\"");
+        }
+        if !(1..=MOST_SLOTS).contains(&self.slots) {
+            let fault = format!("a machine cannot check {} commits at once", self.slots);
+            return bad("slots", &fault, &format!("give a number from 1 to {MOST_SLOTS}"));
         }
         let (mut names, mut statuses) = (HashSet::new(), HashMap::new());
         for (index, repo) in self.repos.iter().enumerate() {

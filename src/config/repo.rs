@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::values::{Env, PathGlobs, Span, Text};
 use crate::error::Problem;
-use crate::model::{Slug, Subject, Trigger};
+use crate::model::{Base, Sha, Slug, Subject, Trigger};
 use crate::text;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -55,6 +55,9 @@ pub struct Repo {
     /// Poll pull requests even without `--prs`.
     #[serde(default)]
     pub prs: bool,
+    /// What is checked of a pull request. Default: `merge`.
+    #[serde(default)]
+    pub pr_check: PrCheck,
     /// Bots to allow; on a public repo, the only logins whose pull requests are checked.
     #[serde(default)]
     pub pr_authors: Vec<String>,
@@ -69,6 +72,18 @@ pub struct Repo {
     /// A command to put before every step: a sandbox, or a cluster's launcher.
     #[serde(default)]
     pub wrapper: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PrCheck {
+    /// Its head, merged into its base.
+    #[default]
+    Merge,
+    /// The same, and again when the base of a green one has moved and nothing else waits.
+    Follow,
+    /// Its head alone.
+    Head,
 }
 
 impl Repo {
@@ -106,6 +121,20 @@ impl Repo {
     pub fn trigger_of(&self, branch: &str, default: Option<&str>) -> Trigger {
         let mut named = self.branches.iter().flat_map(Branches::names).chain(default);
         if named.any(|name| name == branch) { Trigger::NamedBranch } else { Trigger::TopicBranch }
+    }
+
+    /// What is checked of a pull request that is to be merged into the branch `base`.
+    pub fn pull_request(
+        &self,
+        number: u64,
+        head: Sha,
+        branch: &str,
+        base: Option<String>,
+    ) -> Subject {
+        let mut subject = Subject::of_ref(head, branch, Trigger::PullRequest(number));
+        let base = base.filter(|_| self.pr_check != PrCheck::Head);
+        subject.base = base.map(|branch| Base { branch, sha: None });
+        subject
     }
 
     /// Which of origin's branches are watched, in the config's order, and the names that it lacks.

@@ -10,7 +10,7 @@ use crate::git::Commit;
 use crate::model::{Retry, Sha, State, Subject};
 use crate::store::results::Row;
 use crate::sys::interrupt;
-use crate::sys::lock::MachineLock;
+use crate::sys::slots::Slot;
 use crate::workspace::CommitSource;
 
 pub struct Bisection {
@@ -45,7 +45,7 @@ impl Engine<'_> {
         let name = repo.name();
         let project = Project::configured(&self.store, repo);
         let mut source = CommitSource::of_repo(self.config, repo, project.records.clone());
-        let lock = self.take_machine(wait)?;
+        let mut slot = self.take_slot(wait)?;
         let head = source.resolve(repo, branch.or(repo.first_branch()))?;
         let fetched = source.fetch(head.commit().context("origin names no commit")?)?;
         let ancestry = source
@@ -72,14 +72,14 @@ impl Engine<'_> {
         }
         if line.0[0].is_none() {
             // Under its own name, since no poll will check it again.
-            line.0[0] = Some(self.verdict_on(&lock, &project, &source, head.clone())?);
+            line.0[0] = Some(self.verdict_on(&mut slot, &project, &source, &head)?);
         }
         if line.0[0] == Some(State::Success) {
             return Ok(Bisection { head, suspects: Vec::new() });
         }
         while let Some(place) = line.next_to_check() {
             let subject = Subject::of_sha(&shas[place]);
-            line.0[place] = Some(self.verdict_on(&lock, &project, &source, subject)?);
+            line.0[place] = Some(self.verdict_on(&mut slot, &project, &source, &subject)?);
         }
         let (green, red) = line.bounds().ok_or_else(|| {
             let cause = format!(
@@ -98,13 +98,14 @@ impl Engine<'_> {
 
     fn verdict_on(
         &self,
-        lock: &MachineLock,
+        slot: &mut Slot,
         project: &Project<'_>,
         source: &CommitSource,
-        subject: Subject,
+        subject: &Subject,
     ) -> Result<State> {
-        self.give_way(lock)?;
-        let run = self.run_target(Target::of_commit(lock, project, subject, source.clone()))?.run;
+        self.slots().give_way(slot)?;
+        let (subject, _claimed) = self.claim(project, || Ok(subject.clone()))?;
+        let run = self.run_target(Target::of_commit(slot, project, subject, source.clone()))?.run;
         if run.was_cut_short() || interrupt::signal().is_some() {
             bail!(Problem::failed(
                 "the search was stopped",

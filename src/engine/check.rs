@@ -10,8 +10,8 @@ use super::{Checked, Engine, LocalProject, ReuseMode};
 use crate::error::Problem;
 use crate::exec::{self, Detached, Inherited, Limits, Shell};
 use crate::model::{Plan, Policy, Step, Strictness};
-use crate::sys::lock::MachineLock;
 use crate::sys::parallel;
+use crate::sys::slots::Slot;
 use crate::{plan, text};
 
 /// What `local-ci check` was asked for.
@@ -25,7 +25,7 @@ pub struct CheckRequest {
     pub strictness: Strictness,
     pub limits: Limits,
     pub reuse: ReuseMode,
-    /// Whether to wait for the machine, and hold it meanwhile.
+    /// Whether to wait for a slot, and hold it meanwhile.
     pub waits: bool,
 }
 
@@ -54,9 +54,9 @@ impl Engine<'_> {
     pub fn check(&self, request: &CheckRequest) -> Result<Checked> {
         let (config, store, scanned) = (self.config, &self.store, request.scanned());
         let mut facts = vec![exec::reentry_guard(&scanned[0])?];
-        let must_wait = request.waits && !MachineLock::is_held_by_our_parent(store.root());
-        let machine = must_wait.then(|| self.take_machine(true)).transpose()?;
-        facts.extend(machine.as_ref().map(MachineLock::variable));
+        let must_wait = request.waits && !self.slots().is_one_held_by_our_parent();
+        let slot = must_wait.then(|| self.take_slot(true)).transpose()?;
+        facts.extend(slot.iter().flat_map(Slot::variables));
         // Both wait on git. With no config to apply, planning needs nothing from the other.
         let (local, plan) = parallel::both(
             || LocalProject::find(config, store, &scanned[0]),
@@ -80,6 +80,9 @@ impl Engine<'_> {
                 !request.only.is_empty(),
             ),
             facts,
+            slot: slot.as_ref().map(|slot| slot.number),
+            must_be_head: false,
+            recheck: None,
         })?;
         // A machine that only ever runs `check` has no poll to do this.
         self.prune_daily();

@@ -6,16 +6,15 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use super::{Engine, Project};
-use crate::github::{Rejection, Trouble};
-use crate::model::{Destination, Run, Status, UnsentStatuses};
+use crate::github::{GitHub, Rejection, Trouble};
+use crate::model::{Destination, Run, Sha, Slug, Status, UnsentStatuses};
 use crate::store::journal::Entry;
 use crate::store::outbox::Outbox;
 use crate::store::rate_limit::Quota;
-use crate::sys::lock::MachineLock;
 use crate::sys::{Token, interrupt, test_hooks, wakeup};
 
 /// GitHub asks for a second between writes in bulk. This many in a row are not bulk yet.
-const BURST: usize = 20;
+pub(super) const BURST: usize = 20;
 const PAUSE: Duration = Duration::from_secs(1);
 
 /// What came of sending the verdicts that waited.
@@ -25,15 +24,18 @@ pub struct Delivery {
     pub left: usize,
 }
 
+/// What came of sending one entry's statuses.
+enum Sent {
+    Posted,
+    /// They were by hand, and a machine that polls has spoken.
+    Withheld,
+    Stopped(Trouble),
+}
+
 impl Engine<'_> {
     /// `local-ci post`. A running check does not hold it up.
     pub fn post(&self) -> Result<Delivery> {
-        let (entries, unreadable) = self.store.journal().entries()?;
-        if (!unreadable.is_empty() || entries.iter().any(|entry| entry.unsent.is_none()))
-            && let Some(lock) = MachineLock::try_take(self.store.root())?
-        {
-            self.recover(&lock)?;
-        }
+        self.recover()?;
         self.post_backlog(|_| true)
     }
 
@@ -65,7 +67,7 @@ impl Engine<'_> {
 
     /// Puts a recorded run's verdict in the outbox, for where the config sends it now.
     pub(super) fn post_again(&self, project: &Project<'_>, run: Run) -> Result<()> {
-        let Some(destination) = self.destination(project, &run) else { return Ok(()) };
+        let Some(destination) = self.destination(project, Some(&run)) else { return Ok(()) };
         let (outbox, mut statuses) = (self.store.open_outbox()?, destination.verdicts(&run));
         let mut entry =
             Entry { run, token: Token::new()?, destination: Some(destination), unsent: None };
@@ -74,8 +76,8 @@ impl Engine<'_> {
         let is_own = |old: &Entry| (&old.run.repo, old.run.id) == (&entry.run.repo, entry.run.id);
         let waiting = outbox.waiting()?.into_iter().filter(is_own).filter_map(|old| old.unsent);
         statuses.extend(waiting.flat_map(|unsent| unsent.statuses));
-        "the `context` was changed"
-            .clone_into(&mut entry.unsent.insert(UnsentStatuses::new(statuses)).cause);
+        entry.unsent =
+            Some(UnsentStatuses::because("the status on GitHub is out of date", statuses));
         outbox.update(&entry)
     }
 
@@ -105,32 +107,28 @@ impl Engine<'_> {
                 delivery.left += 1;
                 continue;
             }
-            let Some(trouble) = self.send(&outbox, &mut entry, &mut sent)? else {
-                self.progress(&format!(
-                    "{}: posted the verdict on {}",
-                    entry.run.repo,
-                    entry.run.subject.short()
-                ));
-                delivery.posted += 1;
-                continue;
-            };
-            if matches!(trouble, Trouble::Unreachable | Trouble::RateLimited(_)) {
-                silent_hosts.insert(host);
+            match self.send(&outbox, &mut entry, &mut sent)? {
+                Sent::Posted => {
+                    let Run { repo, subject, .. } = &entry.run;
+                    self.progress(&format!("{repo}: posted the verdict on {}", subject.short()));
+                    delivery.posted += 1;
+                }
+                Sent::Withheld => {}
+                Sent::Stopped(trouble) => {
+                    if matches!(trouble, Trouble::Unreachable | Trouble::RateLimited(_)) {
+                        silent_hosts.insert(host);
+                    }
+                    delivery.left += 1;
+                }
             }
-            delivery.left += 1;
         }
         Ok(delivery)
     }
 
-    /// Posts the entry's statuses in order, and says what stopped it, if anything did.
-    fn send(
-        &self,
-        outbox: &Outbox,
-        entry: &mut Entry,
-        sent: &mut usize,
-    ) -> Result<Option<Trouble>> {
-        let mut trouble = None;
-        let Some(mut unsent) = entry.unsent.take() else { return Ok(None) };
+    /// Posts the entry's statuses in order.
+    fn send(&self, outbox: &Outbox, entry: &mut Entry, sent: &mut usize) -> Result<Sent> {
+        let (mut trouble, mut fate) = (None, Sent::Withheld);
+        let Some(mut unsent) = entry.unsent.take() else { return Ok(fate) };
         while let Some((status, destination)) =
             unsent.statuses.first().zip(entry.destination.as_ref())
             && self.posts
@@ -141,7 +139,10 @@ impl Engine<'_> {
             }
             *sent += 1;
             match self.send_one(entry, destination, status) {
-                Ok(()) => drop(unsent.statuses.remove(0)),
+                Ok(is_posted) => {
+                    unsent.statuses.remove(0);
+                    fate = if is_posted { Sent::Posted } else { fate };
+                }
                 Err(rejection) => {
                     trouble = Some(rejection.trouble);
                     note_rejection(&mut unsent, rejection);
@@ -150,35 +151,58 @@ impl Engine<'_> {
         }
         test_hooks::crash_point("posted");
         if trouble.is_some() {
-            let fate = if unsent.is_hopeless() {
+            let next = if unsent.is_hopeless() {
                 "dropped after seven days"
             } else {
                 "it stands, and waits to be posted"
             };
-            self.warn(&format!("{} ({fate})", could_not_post(entry, "verdict", &unsent.cause)));
+            self.warn(&format!("{} ({next})", could_not_post(entry, "verdict", &unsent.cause)));
         }
         entry.unsent = Some(unsent).filter(|unsent| !unsent.is_hopeless());
         outbox.update(entry)?;
-        Ok(trouble)
+        Ok(trouble.map_or(fate, Sent::Stopped))
     }
 
-    fn send_one(
+    /// False if it is withheld.
+    pub(super) fn send_one(
         &self,
         entry: &Entry,
         destination: &Destination,
         status: &Status,
-    ) -> Result<(), Rejection> {
+    ) -> Result<bool, Rejection> {
         let (slug, github) = (&destination.slug, self.github.marked(&entry.token));
-        self.store
-            .rate_limit(&slug.host, Quota::Rest)
-            .allow(|| github.post(slug, entry.sha(), status))
+        self.store.rate_limit(&slug.host, Quota::Rest).allow(|| {
+            if !(destination.is_by_hand && is_polled(&github, slug, entry.sha(), status)?) {
+                return github.post(slug, entry.sha(), status).map(|()| true);
+            }
+            if status.state.is_some() {
+                self.progress(&format!(
+                    "{}: {} has a `{}` status from a machine that polls, so this verdict is not posted",
+                    entry.run.repo,
+                    entry.run.subject.short(),
+                    status.context
+                ));
+            }
+            Ok(false)
+        })
+    }
+}
+
+/// Whether `status` would replace one that was not posted by hand.
+fn is_polled(github: &GitHub, slug: &Slug, sha: &Sha, status: &Status) -> Result<bool, Rejection> {
+    match github.description_of(slug, sha, &status.context) {
+        // The post will tell whether it is the commit or the repo that is missing.
+        Err(Rejection { trouble: Trouble::NotFound, .. }) => Ok(false),
+        shown => Ok(shown?.is_some_and(|description| !Status::says_by_hand(&description))),
     }
 }
 
 fn note_rejection(unsent: &mut UnsentStatuses, rejection: Rejection) {
     unsent.awaits_push = rejection.trouble == Trouble::NotPushed;
     match rejection.trouble {
-        Trouble::NotPushed | Trouble::Refused => unsent.note_refusal(SystemTime::now()),
+        Trouble::NotPushed | Trouble::NotFound | Trouble::Refused => {
+            unsent.note_refusal(SystemTime::now());
+        }
         Trouble::SignedOut => unsent.note_sign_out(SystemTime::now()),
         Trouble::Unreachable | Trouble::Server | Trouble::RateLimited(_) => {}
     }

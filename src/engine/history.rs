@@ -1,26 +1,43 @@
 //! What a commit's earlier checks mean for the next one.
 
+use anyhow::Result;
+
 use super::missing_requirements;
-use crate::config::Repo;
-use crate::model::{Occasion, Outcome, Retry, State, Subject};
+use crate::config::{PrCheck, Repo};
+use crate::model::{Head, Occasion, Outcome, Recheck, Retry, State, Subject};
 use crate::store::RepoStore;
 use crate::store::results::Row;
 
+#[derive(PartialEq, Eq)]
 pub enum Need {
     Check,
+    /// It has a verdict, from before its base moved.
+    Recheck(Recheck),
     Nothing,
     /// It is checked as soon as these are installed.
     Tools(Vec<Outcome>),
 }
 
+/// Like [`need`], by the rows as they are now.
+pub fn need_now(repo: &Repo, records: &RepoStore, head: &Head) -> Result<Need> {
+    Ok(need(repo, records, &head.subject, &records.results().attempts_of(head.sha())?))
+}
+
 /// `rows` are the commit's, newest first.
 pub fn need(repo: &Repo, records: &RepoStore, head: &Subject, rows: &[Row]) -> Need {
     let own = records.answering(&Occasion::of(head), rows);
-    match own.first().map(|_| next_try(records, &own)) {
-        Some(Retry::Never) => Need::Nothing,
-        Some(_) if records.outranks(rows, head.trigger()) => Need::Nothing,
-        None | Some(Retry::Later) => Need::Check,
-        Some(Retry::OnceInstalled) => match missing_requirements(repo) {
+    let Some(latest) = own.first() else { return Need::Check };
+    let has_base_moved = || records.record_of(latest).is_none_or(|it| it.subject.base != head.base);
+    let is_followed =
+        repo.pr_check == PrCheck::Follow && head.base.is_some() && latest.state == State::Success;
+    match next_try(records, &own) {
+        Retry::Never if !is_followed => Need::Nothing,
+        _ if records.outranks(rows, head.trigger()) => Need::Nothing,
+        Retry::Never if has_base_moved() => Need::Recheck(Recheck::Follow),
+        Retry::OnceBaseMoves if has_base_moved() => Need::Recheck(Recheck::AfterConflict),
+        Retry::Never | Retry::OnceBaseMoves => Need::Nothing,
+        Retry::Later | Retry::IfHead => Need::Check,
+        Retry::OnceInstalled => match missing_requirements(repo) {
             missing if missing.is_empty() => Need::Check,
             missing => Need::Tools(missing),
         },

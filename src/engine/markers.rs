@@ -60,9 +60,8 @@ impl Markers {
     fn write_in(&self, top: &Path, checkout: &Checkout, run: &Run) -> Result<()> {
         let is_inside =
             |id: &StepId| self.homes.get(id.0).is_none_or(|home| home.as_deref() == Some(top));
-        let has_spoken = |step: &&StepRecord| {
-            !matches!(step.outcome, Some(Outcome::Interrupted | Outcome::Cancelled))
-        };
+        let has_spoken =
+            |step: &&StepRecord| !step.outcome.as_ref().is_some_and(Outcome::is_cut_short);
         let own = run.step_ids().filter(is_inside).map(|id| &run.steps[id]).filter(has_spoken);
         let marker =
             Marker::now(run.subject.commit().or(checkout.head.as_ref()), run.policy.grade_all(own));

@@ -10,15 +10,20 @@ use crate::error;
 use crate::error::ProblemKind;
 use crate::model::Outcome;
 use crate::store::journal::{Entry, Journal, Unreadable};
-use crate::sys::lock::MachineLock;
 use crate::sys::processes::ProcessSet;
 use crate::sys::{ProcessRole, Token, interrupt};
 use crate::workspace::workdir;
 
 impl Engine<'_> {
-    /// Settles every run whose process died. Says whether the journal is now in order.
-    pub(super) fn recover(&self, _machine: &MachineLock) -> Result<bool> {
-        let (mut entries, unreadable) = self.store.journal().entries()?;
+    /// Settles every run whose process died, and no other. Says whether the journal is now in order.
+    pub(super) fn recover(&self) -> Result<bool> {
+        let journal = self.store.journal();
+        let (entries, unreadable) = journal.entries()?;
+        if unreadable.is_empty() && !entries.iter().any(|entry| self.store.is_cut_off(entry)) {
+            return Ok(true);
+        }
+        let _turn = journal.take_turn_to_recover()?;
+        let (mut entries, unreadable) = journal.entries()?;
         let mut is_in_order = unreadable.is_empty();
         for Unreadable { path, error } in unreadable {
             self.warn(&error::explain(&error));
@@ -26,14 +31,14 @@ impl Engine<'_> {
                 fs::copy(&path, path.with_extension("damaged"))?;
                 match self.entry_from_records(&path) {
                     Some(entry) => {
-                        self.store.journal().save(&entry)?;
+                        journal.save(&entry)?;
                         entries.push(entry);
                     }
                     None => fs::remove_file(&path)?,
                 }
             }
         }
-        for mut entry in entries.into_iter().filter(|entry| entry.unsent.is_none()) {
+        for mut entry in entries.into_iter().filter(|entry| self.store.is_cut_off(entry)) {
             let what =
                 format!("{}: could not settle {}", entry.run.repo, entry.run.subject.short());
             is_in_order &= self.or_warn(&what, self.recover_run(&mut entry)).is_some();
@@ -50,7 +55,7 @@ impl Engine<'_> {
         let token = fs::read(records.run(id).token_file())
             .ok()
             .and_then(|json| serde_json::from_slice(&json).ok());
-        let destination = self.destination(&Project { records, repo, slug }, &run);
+        let destination = self.destination(&Project { records, repo, slug }, Some(&run));
         Some(Entry { run, token: token.or_else(|| Token::new().ok())?, destination, unsent: None })
     }
 

@@ -13,7 +13,7 @@ use crate::workspace::CommitSource;
 
 #[derive(Debug, Clone, Copy)]
 pub struct RunOptions {
-    /// Queue for the machine if it is busy.
+    /// Wait for a slot if none is free.
     pub wait: bool,
     /// Start from an empty workspace, with no caches.
     pub fresh: bool,
@@ -48,15 +48,15 @@ impl Engine<'_> {
         }
         let project = Project::configured(&self.store, repo);
         let mut source = CommitSource::of_repo(self.config, repo, project.records.clone());
-        let machine = self.take_machine(options.wait)?;
+        let slot = self.take_slot(options.wait)?;
         self.post_backlog(|_| false)?;
-        let subject = match wanted {
+        let (subject, _claimed) = self.claim(&project, || match wanted {
             Wanted::Ref(name) => {
-                as_pull_request(&project, source.resolve(repo, name.or(repo.first_branch()))?)?
+                as_pull_request(&project, source.resolve(repo, name.or(repo.first_branch()))?)
             }
-            Wanted::Again(id) => subject_again(&project, repo, &mut source, id)?,
-        };
-        self.run_on_request(Target::of_commit(&machine, &project, subject, source), options)
+            Wanted::Again(id) => subject_again(&project, repo, &mut source, id),
+        })?;
+        self.run_on_request(Target::of_commit(&slot, &project, subject, source), options)
     }
 
     /// `local-ci run [--commit REV]`: a commit of the user's checkout, in a workspace of our own.
@@ -79,10 +79,11 @@ impl Engine<'_> {
         let records = local.project.records.clone();
         let source =
             CommitSource::of_checkout(self.config, checkout, local.origin.as_deref(), records);
-        let machine = self.take_machine(options.wait)?;
+        let slot = self.take_slot(options.wait)?;
         self.post_backlog(|_| false)?;
         local.claim_records()?;
-        let target = Target::of_commit(&machine, &local.project, subject, source);
+        let (subject, _claimed) = self.claim(&local.project, || Ok(subject.clone()))?;
+        let target = Target::of_commit(&slot, &local.project, subject, source);
         let run = self
             .run_on_request(Target { markers: Markers::of_commit(checkout), ..target }, options)?;
         if self.posts && !run.posts {
@@ -95,9 +96,9 @@ impl Engine<'_> {
 
     /// `local-ci run --no-clone`: the steps of a commit run, on the files as they are.
     pub fn run_no_clone(&self, local: &LocalProject<'_>, options: RunOptions) -> Result<Run> {
-        let machine = self.take_machine(options.wait)?;
+        let slot = self.take_slot(options.wait)?;
         let files = TargetFiles::InFolder(local.top.clone());
-        let mut target = Target::for_verdict(&machine, &local.project, local.working_dir(), files);
+        let mut target = Target::for_verdict(&slot, &local.project, local.working_dir(), files);
         target.markers =
             Markers::of_folders(std::slice::from_ref(&local.top), local.checkout.as_ref(), false);
         // The config's `check` may well be `local-ci check`.
@@ -115,16 +116,19 @@ impl Engine<'_> {
         let is_rerun = verdict.transpose()?.flatten().is_some();
         target.reuse.recalls = !(options.no_reuse || options.fresh || is_rerun);
         if options.fresh {
-            let lane = target.lane();
-            records.lane_folder(lane).remove()?;
-            self.store.shared_cache(lane).remove_if_idle()?;
+            records.lane_folder(target.workspace()).remove()?;
+            self.store.shared_cache(target.lane()).remove_if_idle()?;
         }
         Ok(self.run_target(target)?.run)
     }
 }
 
-/// Whoever names a pull request's branch wants that check again, and a topic's could not replace it.
+/// Whoever names a pull request's branch or head wants its check, which no other could replace.
 fn as_pull_request(project: &Project<'_>, head: Subject) -> Result<Subject> {
+    let health = project.records.health();
+    if let Some(pull) = health.pull_request_of(&head).filter(|_| head.pull_request().is_none()) {
+        return Ok(pull.clone());
+    }
     let topic = head.commit().filter(|_| head.trigger() == Some(Trigger::TopicBranch));
     let row = topic.map(|sha| project.records.results().latest_of(sha)).transpose()?.flatten();
     let earlier = row.and_then(|row| Some(project.records.record_of(&row)?.subject));
@@ -150,7 +154,10 @@ fn subject_again(
     let now =
         head.filter(|head| head.commit() == Some(sha)).unwrap_or_else(|| Subject::of_sha(sha));
     Ok(match earlier.pull_request() {
-        Some(number) => Subject::of_ref(sha.clone(), &now.reference, Trigger::PullRequest(number)),
+        Some(number) => {
+            let base = earlier.base.as_ref().map(|base| base.branch.clone());
+            repo.pull_request(number, sha.clone(), &now.reference, base)
+        }
         None => now,
     })
 }

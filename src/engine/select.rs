@@ -1,5 +1,6 @@
 //! Finding the run that `[REPO [REF]]` stands for. It only reads.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -7,7 +8,7 @@ use anyhow::{Result, bail};
 use super::LocalProject;
 use crate::config::Config;
 use crate::error::{Problem, ProblemKind};
-use crate::model::{Run, StepId};
+use crate::model::{Recheck, Run, StepId};
 use crate::store::{RepoStore, RunFolder, Store};
 use crate::text;
 
@@ -56,7 +57,9 @@ pub fn latest(store: &Store, records: &RepoStore, reference: Option<&str>) -> Re
     for folder in records.runs().take(RECENT_RUNS).take_while(|folder| folder.id > newer_than) {
         // A run that gave a verdict has a row, and the rows have been searched.
         let is_news = |run: &Run| {
-            run.verdict.is_none() || run.subject.commit().is_none() || run.was_cut_short()
+            run.verdict.is_none()
+                || run.subject.commit().is_none()
+                || run.was_cut_short() && run.recheck != Some(Recheck::Follow)
         };
         let is_wanted =
             |run: &Run| reference.is_none_or(|name| run.subject.is_named(name) && is_news(run));
@@ -79,13 +82,17 @@ pub fn latest(store: &Store, records: &RepoStore, reference: Option<&str>) -> Re
     })
 }
 
-/// The runs in progress, of one repo or of all.
+/// The runs in progress, of one repo or of all, youngest first.
 pub fn running(store: &Store, repo: Option<&RepoStore>) -> Result<Vec<(RunFolder, Run)>> {
-    let (entries, _) = store.journal().entries()?;
-    let folders: Vec<RunFolder> = match repo {
-        Some(repo) => repo.runs().take(RECENT_RUNS).collect(),
-        None => entries.iter().map(|entry| store.repo(&entry.run.repo).run(entry.run.id)).collect(),
-    };
+    let mut entries = store.live_entries()?;
+    entries.retain(|entry| repo.is_none_or(|repo| repo.name == entry.run.repo));
+    let mut folders: Vec<RunFolder> = entries.iter().rev().map(|it| store.folder_of(it)).collect();
+    // A run on a working directory is not in the journal.
+    if let Some(repo) = repo {
+        folders.extend(repo.runs().take(RECENT_RUNS));
+        folders.sort_by_key(|folder| Reverse(folder.id));
+        folders.dedup_by_key(|folder| folder.id);
+    }
     let load =
         |folder: RunFolder| folder.load().ok()?.filter(|run| run.running).map(|run| (folder, run));
     Ok(folders.into_iter().filter(RunFolder::is_running).filter_map(load).collect())

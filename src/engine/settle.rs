@@ -6,7 +6,7 @@ use fs_err as fs;
 
 use super::recorder::Recorder;
 use super::{Engine, Project, history};
-use crate::model::{Destination, Event, Occasion, Retry, Run, Sha, Status, Verdict};
+use crate::model::{Destination, Event, Occasion, Recheck, Retry, Run, Sha, Status, Verdict};
 use crate::store::RepoStore;
 use crate::store::journal::Entry;
 use crate::store::results::Row;
@@ -24,10 +24,15 @@ impl Engine<'_> {
     ) -> Result<Entry> {
         let (run, token) = (recorder.run().clone(), token.clone());
         let entry =
-            Entry { destination: self.destination(project, &run), run, token, unsent: None };
+            Entry { destination: self.destination(project, Some(&run)), run, token, unsent: None };
         fs::write(recorder.folder().token_file(), serde_json::to_vec(&entry.token)?)?;
         self.store.journal().save(&entry)?;
         test_hooks::crash_point("journal");
+        self.or_warn("could not clear the problem", project.records.note_refusal(None));
+        self.or_warn(
+            "could not update the queue",
+            self.store.leave_queue(&entry.run.repo, &entry.run.subject),
+        );
         Ok(entry)
     }
 
@@ -35,14 +40,31 @@ impl Engine<'_> {
         project.repo.map_or(&*self.config.context.0, |repo| self.config.context_of(repo))
     }
 
-    pub(super) fn destination(&self, project: &Project<'_>, run: &Run) -> Option<Destination> {
-        let page = Run::page(&run.repo, run.id);
+    /// Shows the run as pending, which its entry has promised to finish.
+    pub(super) fn show_as_running(&self, entry: &Entry) {
+        self.or_warn("could not update the queue", self.take_over_announcement(entry));
+        self.post_pending(entry, |destination| vec![destination.pending()]);
+        test_hooks::crash_point("pending");
+    }
+
+    /// With no run, it is for a commit that waits for one.
+    pub(super) fn destination(
+        &self,
+        project: &Project<'_>,
+        run: Option<&Run>,
+    ) -> Option<Destination> {
         Some(Destination {
-            slug: project.slug.clone().filter(|_| run.posts)?,
+            slug: project.slug.clone().filter(|_| run.map_or(self.posts, |run| run.posts))?,
             context: self.context_of(project).to_owned(),
             step_statuses: project.repo.is_some_and(|repo| repo.step_statuses),
-            target_url: self.config.site_of(&run.repo).map(|site| site.url.join(&page)),
+            target_url: run.and_then(|run| self.link_to(run)),
+            is_by_hand: project.repo.is_none(),
         })
+    }
+
+    /// The run's page on the published site.
+    pub(super) fn link_to(&self, run: &Run) -> Option<String> {
+        Some(self.config.site_of(&run.repo)?.url.join(&Run::page(&run.repo, run.id)))
     }
 
     /// Records the run, posts its verdict and closes its entry. Each part can be done twice.
@@ -65,6 +87,12 @@ impl Engine<'_> {
         let statuses =
             entry.destination.as_ref().map_or_else(Vec::new, |destination| match &source {
                 VerdictSource::Own => destination.verdicts(&run),
+                // It posted no pending, so GitHub still shows that verdict.
+                VerdictSource::Earlier(_)
+                    if run.recheck == Some(Recheck::Follow) && run.was_cut_short() =>
+                {
+                    Vec::new()
+                }
                 VerdictSource::Earlier(row) => {
                     self.earlier_statuses(destination, &records, row, &run)
                 }
@@ -152,8 +180,7 @@ impl Engine<'_> {
         rerun: &Run,
     ) -> Vec<Status> {
         let earlier = records.record_of(row);
-        let target_url = self.config.site_of(&rerun.repo).zip(earlier.as_ref());
-        let target_url = target_url.map(|(site, run)| site.url.join(&Run::page(&run.repo, run.id)));
+        let target_url = earlier.as_ref().and_then(|run| self.link_to(run));
         let earlier = earlier.unwrap_or_else(|| {
             let summary = format!("{} in {}", row.state, text::duration(row.duration));
             let verdict = Verdict { state: row.state, retry: Retry::Never, summary };

@@ -7,10 +7,10 @@ use super::{Project, ReuseMode};
 use crate::config::Repo;
 use crate::exec::schedule::Overlap;
 use crate::exec::{Detached, Limits};
-use crate::model::{Plan, PlanSource, Policy, Subject};
+use crate::model::{Plan, PlanSource, Policy, Recheck, Subject};
 use crate::plan;
-use crate::store::caches::Lane;
-use crate::sys::lock::MachineLock;
+use crate::store::caches::{Lane, WorkspaceId};
+use crate::sys::slots::Slot;
 use crate::workspace::CommitSource;
 
 pub(super) struct Target<'a> {
@@ -27,6 +27,10 @@ pub(super) struct Target<'a> {
     pub markers: Markers,
     /// More variables for every step.
     pub facts: Vec<(&'static str, String)>,
+    pub slot: Option<usize>,
+    /// Whether the run is superseded if origin has moved on by the time of the fetch.
+    pub must_be_head: bool,
+    pub recheck: Option<Recheck>,
 }
 
 pub(super) enum TargetFiles {
@@ -44,7 +48,7 @@ pub(super) enum Planning {
 impl<'a> Target<'a> {
     /// A run that ends in a verdict, on the terms of the project's config.
     pub fn for_verdict(
-        machine: &MachineLock,
+        slot: &Slot,
         project: &'a Project<'a>,
         subject: Subject,
         files: TargetFiles,
@@ -67,21 +71,28 @@ impl<'a> Target<'a> {
                 None => Detached::Stopped,
             },
             markers: Markers::default(),
-            facts: vec![machine.variable()],
+            facts: slot.variables().into(),
+            slot: Some(slot.number),
+            must_be_head: false,
+            recheck: None,
         }
     }
 
     pub fn of_commit(
-        machine: &MachineLock,
+        slot: &Slot,
         project: &'a Project<'a>,
         subject: Subject,
         source: CommitSource,
     ) -> Self {
-        Self::for_verdict(machine, project, subject, TargetFiles::OfCommit(Box::new(source)))
+        Self::for_verdict(slot, project, subject, TargetFiles::OfCommit(Box::new(source)))
     }
 
     pub fn lane(&self) -> Lane {
         Lane::of(self.subject.trigger())
+    }
+
+    pub fn workspace(&self) -> WorkspaceId {
+        WorkspaceId { lane: self.lane(), slot: self.slot.unwrap_or(1) }
     }
 
     pub fn plan_source(&self) -> PlanSource {

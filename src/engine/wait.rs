@@ -8,7 +8,6 @@ use super::{LocalProject, select};
 use crate::config::{Config, Repo};
 use crate::error::{self, Problem, ProblemKind};
 use crate::model::{Event, Listener, Occasion, Subject};
-use crate::store::journal::Entry;
 use crate::store::results::Row;
 use crate::store::{RepoStore, Store};
 use crate::text;
@@ -79,23 +78,26 @@ impl Wait<'_> {
         head: &Subject,
     ) -> Result<Option<Row>> {
         let sha = head.commit().context("HEAD is no commit")?;
-        let is_open = |entry: &Entry| {
-            entry.unsent.is_none() && entry.run.repo == records.name && entry.sha() == sha
-        };
-        if store.journal().entries()?.0.iter().any(is_open) {
+        if store.journal().has_open_entry(&records.name, sha)? {
             return Ok(None);
         }
-        // A checkout's branch is known to be named only by what the last poll saw.
+        // What a checkout's branch is, is known only by what the last poll saw.
+        let health = records.health();
         let is_named =
             self.config.find(&records.name).is_some_and(|repo| repo.polls_as_named(head))
-                || records.health().named.contains(&head.reference);
-        let occasion = match head.pull_request() {
-            Some(_) => Occasion::PullRequest,
+                || health.named.contains(&head.reference);
+        let occasion = match head.pull_request().map(|_| head).or(health.pull_request_of(head)) {
+            Some(pull) => Occasion::of(pull),
             None if is_named => Occasion::NamedBranch(head.reference.clone()),
             None => Occasion::Other,
         };
         let is_own = |row: &Row| row.sha == *sha && records.answers(row, &occasion);
-        records.results().find(sha.as_str(), is_own)?.map_or(Ok(None), |_| records.verdict_of(sha))
+        let own = records.results().find(sha.as_str(), is_own)?;
+        // A head that was once superseded is checked again.
+        let is_outdated = |row: &Row| {
+            !head.is_bare_commit() && records.record_of(row).is_some_and(|run| run.was_superseded())
+        };
+        own.filter(|row| !is_outdated(row)).map_or(Ok(None), |_| records.verdict_of(sha))
     }
 
     /// A configured repo's heads are origin's; with no repo named, a checkout's head is its HEAD.

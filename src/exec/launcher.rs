@@ -8,7 +8,7 @@ use fs_err as fs;
 
 use crate::error::Problem;
 use crate::model::{Command, Run, Sha, StepId};
-use crate::store::caches::Lane;
+use crate::store::caches::WorkspaceId;
 use crate::store::{RepoStore, RunFolder, Store, artifacts};
 use crate::sys::{Cmd, Environment, ProcessRole, Token};
 use crate::text;
@@ -26,7 +26,7 @@ pub struct Launcher {
     /// What we tell every step, which nothing may override.
     pub facts: Vec<(&'static str, String)>,
     records: RepoStore,
-    lane: Lane,
+    workspace: WorkspaceId,
     shared_cache: PathBuf,
 }
 
@@ -64,9 +64,10 @@ impl Launcher {
             ("LOCAL_CI_REF", subject.reference.clone()),
         ];
         facts.extend(subject.pull_request().map(|number| ("LOCAL_CI_PR", number.to_string())));
-        let lane = Lane::of(subject.trigger());
-        let shared_cache = store.shared_cache(lane).path().to_owned();
-        Self { shell, token, facts, records: store.repo(repo), lane, shared_cache }
+        facts.extend(subject.base_sha().map(|sha| ("LOCAL_CI_BASE_SHA", sha.to_string())));
+        let workspace = WorkspaceId::of(run);
+        let shared_cache = store.shared_cache(workspace.lane).path().to_owned();
+        Self { shell, token, facts, records: store.repo(repo), workspace, shared_cache }
     }
 
     /// For project code that runs outside any step, such as a listing of tasks.
@@ -85,7 +86,8 @@ impl Launcher {
         folder: &RunFolder,
         id: StepId,
     ) -> Result<Cmd> {
-        let (output, cache) = (folder.step_output(id), self.records.step_cache(self.lane, label));
+        let (output, cache) =
+            (folder.step_output(id), self.records.step_cache(self.workspace, label));
         for dir in [&cache, &self.shared_cache].into_iter().filter(|dir| !dir.is_dir()) {
             fs::create_dir_all(dir)?;
         }

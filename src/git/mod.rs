@@ -1,6 +1,7 @@
 //! Calls to git that run no hook, never prompt and move none of the user's refs.
 
 mod checkout;
+pub mod merge;
 pub mod refs;
 pub mod remote;
 pub mod snapshot;

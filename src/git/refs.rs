@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Sha;
+use crate::model::{Outcome, Sha, Subject};
 
 const BRANCH: &str = "refs/heads/";
 const TAG: &str = "refs/tags/";
@@ -63,6 +63,29 @@ impl Refs {
                 .or_else(|| self.by_full_name.get(full))
         };
         commit_of(&format!("{TAG}{name}")).or_else(|| commit_of(name))
+    }
+
+    /// The head now of the subject's pull request or branch.
+    pub fn head_of(&self, subject: &Subject) -> Option<&Sha> {
+        let pull = subject.pull_request().map(|number| format!("refs/pull/{number}/head"));
+        let pull = pull.and_then(|name| self.by_full_name.get(&name));
+        // GitHub moves a pull request's own ref a little after its branch.
+        let both = [self.branch(&subject.reference), pull].into_iter().flatten();
+        both.min_by_key(|&head| Some(head) != subject.commit())
+    }
+
+    /// How a run of `subject` ends if these refs show that it is no longer the head. Only GitHub can
+    /// say that a pull request has closed.
+    pub fn supersession_of(&self, subject: &Subject) -> Option<Outcome> {
+        let head = self.head_of(subject);
+        let is_known = head.is_some() || subject.pull_request().is_none();
+        (is_known && head != subject.commit()).then(|| Outcome::Superseded { by: head.cloned() })
+    }
+
+    pub fn update_base(&self, subject: &mut Subject) {
+        if let Some(base) = &mut subject.base {
+            base.sha = self.branch(&base.branch).cloned();
+        }
     }
 
     fn below(&self, prefix: &'static str) -> impl Iterator<Item = (&str, &Sha)> {

@@ -50,6 +50,7 @@ pub struct PullRequest {
     pub number: u64,
     pub head_ref_name: String,
     pub head_ref_oid: String,
+    pub base_ref_name: Option<String>,
     pub is_cross_repository: bool,
     #[serde(default)]
     pub is_draft: bool,
@@ -63,6 +64,20 @@ pub struct Author {
     /// `app/NAME` for a bot.
     pub login: String,
     pub is_bot: bool,
+}
+
+/// One page of the latest status under each of a commit's contexts.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CombinedStatus {
+    total_count: usize,
+    statuses: Vec<PostedStatus>,
+}
+
+#[derive(Deserialize)]
+struct PostedStatus {
+    context: String,
+    description: Option<String>,
 }
 
 impl GitHub {
@@ -98,13 +113,35 @@ impl GitHub {
         self.api(slug, ["--method", "POST", &path].into_iter().chain(fields)).map(drop)
     }
 
+    /// The description of the status that the commit has under `context`, if it has one.
+    pub fn description_of(
+        &self,
+        slug: &Slug,
+        sha: &Sha,
+        context: &str,
+    ) -> Result<Option<String>, Rejection> {
+        const PER_PAGE: usize = 100;
+        let mut page = 0;
+        loop {
+            page += 1;
+            let query = format!("per_page={PER_PAGE}&page={page}");
+            let path = format!("repos/{}/commits/{sha}/status?{query}", slug.path());
+            let CombinedStatus { total_count, statuses } = parse(&self.api(slug, [&*path])?)?;
+            let is_meant = |it: &PostedStatus| it.context.to_lowercase() == context.to_lowercase();
+            let found = statuses.into_iter().find(is_meant);
+            if found.is_some() || page * PER_PAGE >= total_count {
+                return Ok(found.map(|status| status.description.unwrap_or_default()));
+            }
+        }
+    }
+
     pub fn repository(&self, slug: &Slug) -> Result<Repository, Rejection> {
         parse(&self.api(slug, [format!("repos/{}", slug.path()).as_str()])?)
     }
 
     /// Every open pull request, newest first.
     pub fn pull_requests(&self, slug: &Slug) -> Result<Vec<PullRequest>, Rejection> {
-        let fields = "number,headRefName,headRefOid,isCrossRepository,isDraft,author";
+        let fields = "number,headRefName,headRefOid,baseRefName,isCrossRepository,isDraft,author";
         let list = self.gh.clone().named("gh pr list").args(["pr", "list", "-R"]);
         let list = list.arg(format!("{}/{}", slug.host, slug.path()));
         parse(&reply::body_of(&list.args(["--limit", "100000", "--json", fields]), &slug.host)?)

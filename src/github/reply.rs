@@ -27,6 +27,8 @@ pub enum Trouble {
     NotPushed,
     /// gh has no token, or GitHub does not take it.
     SignedOut,
+    /// A 404: there is no such thing, or gh's account may not touch it.
+    NotFound,
     /// Any other 4xx: it will not pass until someone changes something.
     Refused,
 }
@@ -92,7 +94,7 @@ impl Answer<'_> {
                 ),
             ),
             Some(code @ (403 | 404)) => (
-                Trouble::Refused,
+                if code == 404 { Trouble::NotFound } else { Trouble::Refused },
                 format!(
                     "no write access to the repo, or it is archived or misnamed (HTTP {code}); \
                      `local-ci doctor` tells which"

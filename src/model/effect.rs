@@ -6,7 +6,9 @@ use super::{Outcome, Retry, State};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Effect {
     Cancelled,
+    LostItsTurn,
     MachineBroke,
+    CannotMerge,
     AwaitsTool,
     CodeBroke,
     LacksTool,
@@ -19,6 +21,8 @@ impl Effect {
     pub(super) fn of(outcome: &Outcome) -> Self {
         match outcome {
             Outcome::Cancelled => Self::Cancelled,
+            Outcome::Superseded { .. } | Outcome::GaveWay => Self::LostItsTurn,
+            Outcome::Conflict { .. } => Self::CannotMerge,
             Outcome::Interrupted | Outcome::Fault { .. } => Self::MachineBroke,
             Outcome::RequirementMissing { .. } => Self::AwaitsTool,
             Outcome::Exited { .. }
@@ -48,6 +52,8 @@ impl Effect {
         match self {
             Self::MachineBroke | Self::LacksTool => Retry::Later,
             Self::AwaitsTool => Retry::OnceInstalled,
+            Self::CannotMerge => Retry::OnceBaseMoves,
+            Self::LostItsTurn => Retry::IfHead,
             _ => Retry::Never,
         }
     }

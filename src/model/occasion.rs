@@ -9,7 +9,8 @@ use super::{Run, Subject, Trigger};
 #[serde(rename_all = "snake_case")]
 pub enum Occasion {
     NamedBranch(String),
-    PullRequest,
+    /// With the branch that it is merged into, unless its head is checked alone.
+    PullRequest(Option<String>),
     /// A topic branch, or nothing at all. Any run will do.
     Other,
 }
@@ -18,7 +19,9 @@ impl Occasion {
     pub fn of(subject: &Subject) -> Self {
         match subject.trigger() {
             Some(Trigger::NamedBranch) => Self::NamedBranch(subject.reference.clone()),
-            Some(Trigger::PullRequest(_)) => Self::PullRequest,
+            Some(Trigger::PullRequest(_)) => {
+                Self::PullRequest(subject.base.as_ref().map(|base| base.branch.clone()))
+            }
             _ => Self::Other,
         }
     }
@@ -30,38 +33,51 @@ impl Occasion {
             (Self::NamedBranch(branch), Some(Trigger::NamedBranch | Trigger::ByHand)) => {
                 *branch == run.subject.reference
             }
-            (Self::NamedBranch(_), _) | (Self::PullRequest, Some(Trigger::TopicBranch)) => false,
-            (Self::PullRequest | Self::Other, _) => true,
+            (Self::PullRequest(Some(branch)), Some(Trigger::PullRequest(_))) => {
+                run.subject.base.as_ref().is_none_or(|base| base.branch == *branch)
+            }
+            (Self::NamedBranch(_), _)
+            | (Self::PullRequest(_), Some(Trigger::TopicBranch))
+            | (Self::PullRequest(Some(_)), Some(Trigger::ByHand)) => false,
+            (Self::PullRequest(_) | Self::Other, _) => true,
         }
     }
 
-    /// A run by sha cannot be a named branch's first, but it can be a second try at any.
+    /// A run by sha cannot be a named branch's first, but it can be a second try.
     pub fn is_repeated_by(&self, run: &Run) -> bool {
-        self.is_answered_by(run) || run.subject.is_bare_commit()
+        self.is_answered_by(run)
+            || matches!(self, Self::NamedBranch(_)) && run.subject.is_bare_commit()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Policy, Sha};
+    use crate::model::{Base, Policy, Sha};
 
     #[test]
-    fn a_named_branch_takes_only_its_own_runs_and_a_pull_request_any_but_a_topics() {
+    fn a_named_branch_takes_only_its_own_runs_and_a_merge_only_those_of_its_base() {
         let sha: Sha = "a".repeat(40).parse().unwrap();
-        let occasions =
-            [Occasion::NamedBranch("main".to_owned()), Occasion::PullRequest, Occasion::Other];
-        for (reference, trigger, expected) in [
-            ("main", Trigger::NamedBranch, [true, true, true]),
-            ("stable", Trigger::NamedBranch, [false, true, true]),
-            ("main", Trigger::PullRequest(1), [false, true, true]),
-            ("topic", Trigger::TopicBranch, [false, false, true]),
-            ("topic", Trigger::ByHand, [false, true, true]),
-            ("main", Trigger::ByHand, [true, true, true]),
-            (sha.as_str(), Trigger::ByHand, [false, true, true]),
+        let occasions = [
+            Occasion::NamedBranch("main".to_owned()),
+            Occasion::PullRequest(Some("main".to_owned())),
+            Occasion::PullRequest(None),
+            Occasion::Other,
+        ];
+        for (reference, trigger, base, expected) in [
+            ("main", Trigger::NamedBranch, None, [true, true, true, true]),
+            ("stable", Trigger::NamedBranch, None, [false, true, true, true]),
+            ("main", Trigger::PullRequest(1), None, [false, true, true, true]),
+            ("topic", Trigger::PullRequest(1), Some("main"), [false, true, true, true]),
+            ("topic", Trigger::PullRequest(1), Some("stable"), [false, false, true, true]),
+            ("topic", Trigger::TopicBranch, None, [false, false, false, true]),
+            ("topic", Trigger::ByHand, None, [false, false, true, true]),
+            ("main", Trigger::ByHand, None, [true, false, true, true]),
+            (sha.as_str(), Trigger::ByHand, None, [false, false, true, true]),
         ] {
-            let old =
+            let mut old =
                 Run::new("app", Subject::of_ref(sha.clone(), reference, trigger), Policy::Commit);
+            old.subject.base = base.map(|branch| Base { branch: branch.to_owned(), sha: None });
             assert!(occasions.iter().all(|occasion| occasion.is_answered_by(&old)));
             let run = Run { context: Some("ci".to_owned()), ..old };
             assert_eq!(occasions.each_ref().map(|it| it.is_answered_by(&run)), expected, "{run:?}");

@@ -62,7 +62,19 @@ pub enum Outcome {
     Blocked {
         reason: String,
     },
+    /// The pull request cannot be merged into its base.
+    Conflict {
+        base: String,
+        /// The first few files, or else what is wrong.
+        details: String,
+    },
     Cancelled,
+    /// The commit is no longer the head. `by` is the new one, unless the branch or pull request has gone.
+    Superseded {
+        by: Option<Sha>,
+    },
+    /// It only followed a pull request's base, and other work came.
+    GaveWay,
     Interrupted,
     /// The machine broke, not the code. `cause` may name local paths.
     Fault {
@@ -102,9 +114,17 @@ impl Outcome {
         self.is_pass() || self.is_neutral()
     }
 
+    /// Whether it comes of a request to stop.
+    pub fn is_cut_short(&self) -> bool {
+        matches!(
+            self,
+            Self::Cancelled | Self::Superseded { .. } | Self::GaveWay | Self::Interrupted
+        )
+    }
+
     /// Whether the run cannot go on after it.
     pub fn ends_the_run(&self) -> bool {
-        matches!(self, Self::Cancelled | Self::Interrupted | Self::Fault { .. })
+        self.is_cut_short() || matches!(self, Self::Fault { .. })
     }
 
     /// A few words that hold no local path, user or host name, and so may be published.
@@ -125,7 +145,11 @@ impl Outcome {
             Self::Note { .. } => "note".to_owned(),
             Self::Skipped { .. } => "skipped".to_owned(),
             Self::Blocked { .. } => "not run".to_owned(),
+            Self::Conflict { base, details } => format!("merge conflict with {base}: {details}"),
             Self::Cancelled => "cancelled".to_owned(),
+            Self::Superseded { by: Some(sha) } => format!("superseded by {}", sha.short()),
+            Self::Superseded { by: None } => "superseded: no longer a watched head".to_owned(),
+            Self::GaveWay => "gave way to new work".to_owned(),
             Self::Interrupted => "interrupted".to_owned(),
             Self::Fault { fault: Fault::Checkout, .. } => "checkout failed".to_owned(),
             Self::Fault { fault: Fault::DiskFull, .. } => "disk full".to_owned(),
@@ -151,6 +175,9 @@ impl fmt::Display for Outcome {
                 "it edited tracked files ({files}); commit those edits, or list the files in \
                  `allow_edits`"
             ),
+            Self::Conflict { base, .. } => {
+                write!(f, "{}; merge {base} into the branch, or rebase it", self.headline())
+            }
             _ => f.write_str(&self.headline()),
         }
     }

@@ -12,6 +12,21 @@ pub enum Retry {
     Later,
     /// As soon as every tool in `requires` is there.
     OnceInstalled,
+    /// As soon as the pull request's base has a new head.
+    OnceBaseMoves,
+    /// Whenever it is a head, since it lost its turn through no fault of its own.
+    IfHead,
+}
+
+/// Why a pull request that has its verdict is checked again, now that its base has moved. The verdict
+/// stays on GitHub meanwhile.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Recheck {
+    /// It could not be merged. Once it can, this is a run like any other.
+    AfterConflict,
+    /// It is green, so this gives way to any other work.
+    Follow,
 }
 
 impl Retry {

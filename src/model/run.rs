@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::time::{millis, utc};
 use super::{
-    Artifact, Command, Grade, Kind, Label, Outcome, PlanSource, Policy, State, Step, StepId,
-    Subject, Verdict,
+    Artifact, Command, Grade, Kind, Label, Outcome, PlanSource, Policy, Recheck, State, Step,
+    StepId, Subject, Verdict,
 };
 use crate::text;
 
@@ -29,6 +29,11 @@ pub struct Run {
     /// The name of a commit's status. A record from before 0.2.0 has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recheck: Option<Recheck>,
+    /// The slot that it had, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slot: Option<usize>,
     #[serde(rename = "single_command")]
     pub source: PlanSource,
     #[serde(with = "utc")]
@@ -84,6 +89,8 @@ impl Run {
             attempt: 1,
             posts: false,
             context: None,
+            recheck: None,
+            slot: None,
             source: PlanSource::Project,
             started: SystemTime::now(),
             duration: Duration::ZERO,
@@ -132,10 +139,14 @@ impl Run {
         }
     }
 
-    /// Whether it was cancelled or interrupted, and so says nothing new about the code.
+    /// Whether it was told to stop, and so says nothing new about the code.
     pub fn was_cut_short(&self) -> bool {
         let mut outcomes = self.steps.iter().map(StepRecord::outcome_or_interrupted);
-        outcomes.any(|outcome| matches!(outcome, Outcome::Cancelled | Outcome::Interrupted))
+        outcomes.any(Outcome::is_cut_short)
+    }
+
+    pub fn was_superseded(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.outcome, Some(Outcome::Superseded { .. })))
     }
 
     /// Whether views and statuses speak of its steps by their labels.

@@ -3,11 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::effect::Effect;
-use super::{Outcome, Run, Sha, Slug, State, StepRecord};
+use super::{Outcome, Run, Slug, State, StepRecord};
 use crate::text;
 
 const DESCRIPTION_BYTES: usize = 140;
 const CONTEXT_BYTES: usize = 255;
+/// How the description starts of a status from a machine that has no config for the repo.
+const BY_HAND: &str = "by hand: ";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
@@ -26,9 +28,16 @@ pub struct Destination {
     pub step_statuses: bool,
     /// The run's page on the published site.
     pub target_url: Option<String>,
+    /// Whether the statuses say so, and give way to those of a machine that polls.
+    #[serde(default)]
+    pub is_by_hand: bool,
 }
 
 impl Status {
+    pub fn says_by_hand(description: &str) -> bool {
+        description.starts_with(BY_HAND)
+    }
+
     /// GitHub ignores case in a context.
     pub fn shares_context_with(&self, other: &Self) -> bool {
         self.context.to_lowercase() == other.context.to_lowercase()
@@ -36,25 +45,38 @@ impl Status {
 }
 
 impl Destination {
+    pub fn is_same_status_as(&self, other: &Self) -> bool {
+        self.slug == other.slug && self.pending().shares_context_with(&other.pending())
+    }
+
     pub fn pending(&self) -> Status {
-        self.status(&self.context, None, "running".to_owned())
+        self.status(&self.context, None, "running", "")
+    }
+
+    pub fn queued(&self) -> Status {
+        self.status(&self.context, None, "queued", "")
+    }
+
+    /// Ends the pending status of a commit that has had no run, and so has no log.
+    pub fn dropped(&self, reason: &str) -> Status {
+        self.status(&self.context, Some(State::Error), reason, "")
     }
 
     pub fn pending_steps(&self, run: &Run) -> Vec<Status> {
-        let pending = |step| self.status(&self.step_context(step), None, "waiting".to_owned());
+        let pending = |step| self.status(&self.step_context(step), None, "waiting", "");
         self.steps_with_a_status(run).map(pending).collect()
     }
 
     /// The run's verdict, then those of its steps.
     pub fn verdicts(&self, run: &Run) -> Vec<Status> {
         let Some(sha) = run.subject.commit() else { return Vec::new() };
-        let whole = run.verdict.iter().map(|verdict| {
-            self.status(
-                &self.context,
-                Some(verdict.state),
-                describe(verdict.state, &verdict.summary, &run.repo, sha),
-            )
-        });
+        let base = run.subject.base_sha().map(|base| format!("; base {}", base.short()));
+        let (base, log) = (base.unwrap_or_default(), format!("; log {}/{sha}.log", run.repo));
+        let ended = |context: &str, state: State, summary: &str| {
+            let log = if state == State::Success { "" } else { &log };
+            self.status(context, Some(state), summary, &format!("{base}{log}"))
+        };
+        let whole = run.verdict.iter().map(|it| ended(&self.context, it.state, &it.summary));
         let steps = self.steps_with_a_status(run).map(|step| {
             let outcome = step.outcome_or_interrupted();
             let state = Effect::of(outcome).state();
@@ -64,8 +86,7 @@ impl Destination {
                 }
                 _ => outcome.headline(),
             };
-            let description = describe(state, &summary, &run.repo, sha);
-            self.status(&self.step_context(step), Some(state), description)
+            ended(&self.step_context(step), state, &summary)
         });
         whole.chain(steps).collect()
     }
@@ -85,19 +106,13 @@ impl Destination {
         fit(&context, CONTEXT_BYTES - hash.len()) + &hash
     }
 
-    fn status(&self, context: &str, state: Option<State>, description: String) -> Status {
+    /// The summary gives way, so that `ending`, which points to a red run's log, is never cut.
+    fn status(&self, context: &str, state: Option<State>, summary: &str, ending: &str) -> Status {
+        let summary = format!("{}{summary}", if self.is_by_hand { BY_HAND } else { "" });
+        let description = fit(&summary, DESCRIPTION_BYTES.saturating_sub(ending.len())) + ending;
         let context = fit(context, CONTEXT_BYTES);
         Status { context, state, description, target_url: self.target_url.clone() }
     }
-}
-
-/// The summary gives way, so that the pointer to a red run's log is never cut.
-fn describe(state: State, summary: &str, repo: &str, sha: &Sha) -> String {
-    let pointer = match state {
-        State::Success => String::new(),
-        State::Failure | State::Error => format!("; log {repo}/{sha}.log"),
-    };
-    fit(summary, DESCRIPTION_BYTES.saturating_sub(pointer.len())) + &pointer
 }
 
 /// GitHub refuses characters above U+FFFF, which most emoji are.

@@ -17,7 +17,7 @@ pub enum Trigger {
     ByHand,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "StoredSubject", into = "StoredSubject")]
 pub struct Subject {
     kind: SubjectKind,
@@ -25,9 +25,20 @@ pub struct Subject {
     pub reference: String,
     /// The first line of the commit message, once known.
     pub title: String,
+    /// Set for a pull request that is checked as it would be merged.
+    pub base: Option<Base>,
 }
 
-#[derive(Debug, Clone)]
+/// The branch that a pull request is to be merged into.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Base {
+    #[serde(rename = "ref")]
+    pub branch: String,
+    /// Its head when origin was last asked. In a finished run, the one that was merged.
+    pub sha: Option<Sha>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
 enum SubjectKind {
     Commit(Sha, Trigger),
     /// The user's files as they are, on top of this HEAD if there is one.
@@ -37,7 +48,7 @@ enum SubjectKind {
 impl Subject {
     pub fn of_ref(sha: Sha, reference: &str, trigger: Trigger) -> Self {
         let kind = SubjectKind::Commit(sha, trigger);
-        Self { kind, reference: reference.to_owned(), title: String::new() }
+        Self { kind, reference: reference.to_owned(), title: String::new(), base: None }
     }
 
     /// A commit that is asked for by its sha.
@@ -47,7 +58,7 @@ impl Subject {
 
     pub fn of_working_dir(head: Option<Sha>, branch: Option<&str>) -> Self {
         let reference = branch.or(head.as_ref().map(Sha::as_str)).unwrap_or_default().to_owned();
-        Self { kind: SubjectKind::WorkingDir(head), reference, title: String::new() }
+        Self { kind: SubjectKind::WorkingDir(head), reference, title: String::new(), base: None }
     }
 
     /// The commit that the run is a verdict on. A working directory is no commit.
@@ -75,6 +86,10 @@ impl Subject {
             Trigger::PullRequest(number) => Some(number),
             _ => None,
         }
+    }
+
+    pub fn base_sha(&self) -> Option<&Sha> {
+        self.base.as_ref()?.sha.as_ref()
     }
 
     /// Whether it was asked for by its sha.
@@ -126,6 +141,8 @@ struct StoredSubject {
     working_dir: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     branch: Option<BranchKind>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    base: Option<Base>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -147,7 +164,7 @@ impl From<StoredSubject> for Subject {
             Some(sha) if !stored.working_dir => SubjectKind::Commit(sha, trigger),
             head => SubjectKind::WorkingDir(head),
         };
-        Self { kind, reference: stored.reference, title: stored.title }
+        Self { kind, reference: stored.reference, title: stored.title, base: stored.base }
     }
 }
 
@@ -164,6 +181,7 @@ impl From<Subject> for StoredSubject {
             },
             reference: subject.reference,
             title: subject.title,
+            base: subject.base,
         }
     }
 }

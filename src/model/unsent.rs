@@ -33,8 +33,11 @@ struct Refusals {
 
 impl UnsentStatuses {
     pub fn new(statuses: Vec<Status>) -> Self {
-        let cause = "posting was switched off".to_owned();
-        Self { statuses, cause, awaits_push: false, refusals: None }
+        Self::because("posting was switched off", statuses)
+    }
+
+    pub fn because(cause: &str, statuses: Vec<Status>) -> Self {
+        Self { statuses, cause: cause.to_owned(), awaits_push: false, refusals: None }
     }
 
     /// GitHub has refused the first status. It goes last, so that it cannot hold up the others.

@@ -43,6 +43,7 @@ impl Verdict {
             Effect::Cancelled | Effect::MachineBroke => {
                 format!("{} after {took}", headline(culprits[0]))
             }
+            Effect::LostItsTurn | Effect::CannotMerge => headline(culprits[0]),
             Effect::AwaitsTool | Effect::LacksTool => {
                 let mut missing: Vec<String> = culprits.into_iter().map(headline).collect();
                 missing.dedup();
@@ -154,6 +155,7 @@ mod tests {
         let (tool, install) = (String::new, String::new);
         vec![
             (Some(Outcome::Cancelled), State::Error, Retry::Never),
+            (Some(Outcome::Superseded { by: None }), State::Error, Retry::IfHead),
             (None, State::Error, Retry::Later),
             (
                 Some(Outcome::Fault { fault: Fault::DiskFull, cause: tool() }),
@@ -191,7 +193,7 @@ mod tests {
         #![proptest_config(crate::seeded(512))]
 
         #[test]
-        fn the_gravest_outcome_decides_in_any_order(ranks in prop::collection::vec(0..10_usize, 1..5)) {
+        fn the_gravest_outcome_decides_in_any_order(ranks in prop::collection::vec(0..11_usize, 1..5)) {
             let ranking = ranking();
             let verdict = judge(&ranks.iter().map(|&rank| ranking[rank].0.clone()).collect::<Vec<_>>());
             let (_, state, retry) = ranking[*ranks.iter().min().unwrap()];

@@ -6,7 +6,7 @@ use anstyle::Style;
 
 use super::out::{self, BOLD, CYAN, DIM, PLAIN, RED, YELLOW};
 use super::table::{self, Cell};
-use crate::model::{RunStatus, State};
+use crate::model::{Head, RunStatus, State, Tier};
 use crate::store::overview::{Brief, Overview, RepoOverview};
 use crate::text;
 
@@ -17,6 +17,7 @@ pub fn plain(overview: &Overview) -> Vec<String> {
         let own = repo.recent.iter().map(plain_verdict).chain(remarks);
         lines.extend(own.map(|line| format!("{}  {}", repo.name, text::printable(&line))));
     }
+    lines.extend(queue(overview).iter().map(|line| text::printable(line).into_owned()));
     lines.extend(
         overview.problems.iter().map(|problem| format!("problem: {}", text::printable(problem))),
     );
@@ -38,6 +39,7 @@ pub fn styled(overview: &Overview) -> Vec<String> {
         }
     }
     let mut lines = table::lines(&rows);
+    lines.extend(queue(overview).iter().map(|line| out::paint(PLAIN, line)));
     lines.extend(
         overview.problems.iter().map(|problem| out::paint(RED, format_args!("problem: {problem}"))),
     );
@@ -47,6 +49,18 @@ pub fn styled(overview: &Overview) -> Vec<String> {
             .map(|time| out::paint(DIM, format_args!("last poll: {}", text::ago(time)))),
     );
     lines
+}
+
+/// The heads that wait, in the order of their turns.
+fn queue(Overview { queue, .. }: &Overview) -> Vec<String> {
+    const SHOWN: usize = 20;
+    let line = |(place, Head { repo, subject, tier }): (usize, &Head)| {
+        let why = if *tier == Tier::Follow { ", again since its base has moved" } else { "" };
+        format!("queued {place}: {repo} {} ({}){why}", subject.short(), subject.name())
+    };
+    let more = queue.len().saturating_sub(SHOWN);
+    let rest = (more > 0).then(|| format!("queued: {more} more, which `status --json` lists"));
+    (1..=SHOWN).zip(queue).map(line).chain(rest).collect()
 }
 
 fn plain_verdict(brief: &Brief) -> String {

@@ -17,6 +17,11 @@ pub fn verdict_line(repo: &str, Brief { subject, status, summary, .. }: &Brief) 
     if summary.is_empty() { line } else { format!("{line}: {}", out::paint(PLAIN, summary)) }
 }
 
+/// `app 1a2b3c4 (#12 topic)`.
+pub fn run_name(Run { repo, subject, .. }: &Run) -> String {
+    format!("{repo} {} ({})", subject.short(), subject.name())
+}
+
 /// `PASS  JS[frontend]: lint  2.1s`.
 pub fn row(step: &StepRecord, policy: Policy) -> String {
     let outcome = step.outcome_or_interrupted();

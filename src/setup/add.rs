@@ -15,7 +15,7 @@ use crate::git::refs::Refs;
 use crate::git::remote::Remote;
 use crate::model::{Event, Listener, Plan, Slug};
 use crate::store::Store;
-use crate::store::caches::Lane;
+use crate::store::caches::WorkspaceId;
 use crate::workspace::CommitSource;
 use crate::{git, text};
 
@@ -68,7 +68,7 @@ impl Add {
             Problem::failed(format!("could not reach {slug}: {error:#}"), fix)
         })?;
         let branches = watched(repo, &heads)?;
-        let (first, top) = (branches.first().map(String::as_str), source.path(Lane::NamedBranches));
+        let (first, top) = (branches.first().map(String::as_str), source.path(WorkspaceId::FIRST));
         // A repo that is in the config may be in the middle of a check.
         if let Some(sha) = first.or(heads.default_branch()).and_then(|name| heads.branch(name))
             && !was_there
@@ -76,7 +76,7 @@ impl Add {
             listener.hear(Event::Progress(&format!("cloning {slug} into {}", top.display())));
             source.show_progress(std::io::stderr().is_terminal());
             let fetched = source.fetch(sha)?;
-            if let Err(error) = source.fill(&fetched, Lane::NamedBranches) {
+            if let Err(error) = source.fill(&fetched, WorkspaceId::FIRST) {
                 listener.hear(Event::Warning(&format!("could not check it out: {error:#}")));
             }
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::Repo;
 use crate::model::Step;
-use crate::sys::paths;
+use crate::sys::{Environment, paths};
 
 pub const CRON_PATH: &str = "/usr/bin:/bin";
 
@@ -39,7 +39,7 @@ pub fn folders_for_cron(programs: &[String]) -> Vec<PathBuf> {
     let found: Vec<PathBuf> =
         names.filter_map(|name| paths::find_program(name, Path::new("/"))).collect();
     let (mut folders, mut is_past_crons) = (Vec::new(), false);
-    for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+    for folder in env::split_paths(Environment::inherited().get("PATH").unwrap_or_default()) {
         is_past_crons |= is_crons(&folder);
         let is_needed = !is_passing(&folder)
             && (!is_past_crons || found.iter().any(|program| program.parent() == Some(&folder)));

@@ -7,12 +7,14 @@ use anyhow::Result;
 use fs_err as fs;
 
 use super::{RepoStore, Store};
-use crate::model::Trigger;
+use crate::model::{Run, Trigger};
 use crate::sys::{files, lock};
 use crate::text;
 
 /// The folder, beside a workspace, that holds its steps' caches.
 pub const STEP_CACHES: &str = ".steps";
+const WORKSPACES: &str = "workspaces";
+const WORKING_DIR_CACHE: &str = "cache";
 
 /// Runs that may see what each other left. What one lane leaves never reaches another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,6 +24,23 @@ pub enum Lane {
     Topics,
     ByHand,
     WorkingDir,
+}
+
+/// Each slot has a workspace of its own in each lane.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct WorkspaceId {
+    pub lane: Lane,
+    /// Counted from 1.
+    pub slot: usize,
+}
+
+impl WorkspaceId {
+    /// The one that `add` fills, and that previews read.
+    pub const FIRST: Self = Self { lane: Lane::NamedBranches, slot: 1 };
+
+    pub fn of(run: &Run) -> Self {
+        Self { lane: Lane::of(run.subject.trigger()), slot: run.slot.unwrap_or(1) }
+    }
 }
 
 /// Its lock, which lies beside it, says whether it is in use and, by its age, when it last was.
@@ -34,8 +53,6 @@ pub struct InUse {
 }
 
 impl Lane {
-    const ALL: [Self; 4] = [Self::NamedBranches, Self::Topics, Self::ByHand, Self::WorkingDir];
-
     pub fn of(trigger: Option<Trigger>) -> Self {
         match trigger {
             Some(Trigger::NamedBranch) => Self::NamedBranches,
@@ -60,8 +77,9 @@ impl Store {
     pub(super) fn cache_folders(&self) -> Result<Vec<CacheFolder>> {
         let mut all = vec![self.shared_cache(Lane::NamedBranches), self.shared_cache(Lane::Topics)];
         for repo in self.repos()? {
-            all.extend(Lane::ALL.map(|lane| repo.lane_folder(lane)));
-            all.push(repo.mirrors());
+            let workspaces = files::paths_in(&repo.dir.join(WORKSPACES));
+            all.extend(workspaces.filter(|path| !files::is_discarded(path)).map(CacheFolder));
+            all.extend([CacheFolder(repo.dir.join(WORKING_DIR_CACHE)), repo.mirrors()]);
         }
         all.retain(|folder| folder.0.is_dir());
         Ok(all)
@@ -69,25 +87,27 @@ impl Store {
 }
 
 impl RepoStore {
-    /// The lane's workspace and its steps' caches. The names that we use in it start with a dot.
-    pub fn lane_folder(&self, lane: Lane) -> CacheFolder {
-        CacheFolder(self.dir.join(match lane {
-            Lane::NamedBranches => "workspaces/named",
-            Lane::Topics => "workspaces/topics",
-            Lane::ByHand => "workspaces/by-hand",
-            Lane::WorkingDir => "cache",
-        }))
+    /// The workspace and its steps' caches. The names that we use in it start with a dot.
+    pub fn lane_folder(&self, WorkspaceId { lane, slot }: WorkspaceId) -> CacheFolder {
+        let kind = match lane {
+            Lane::NamedBranches => "named",
+            Lane::Topics => "topics",
+            Lane::ByHand => "by-hand",
+            Lane::WorkingDir => return CacheFolder(self.dir.join(WORKING_DIR_CACHE)),
+        };
+        let name = if slot == 1 { kind.to_owned() } else { format!("{kind}-{slot}") };
+        CacheFolder(self.dir.join(WORKSPACES).join(name))
     }
 
-    /// Where the lane's commits are checked out.
-    pub fn workspace(&self, lane: Lane) -> PathBuf {
-        self.lane_folder(lane).0.join(&self.name)
+    /// Where commits are checked out.
+    pub fn workspace(&self, id: WorkspaceId) -> PathBuf {
+        self.lane_folder(id).0.join(&self.name)
     }
 
     /// `LOCALCI_TASK_CACHE_DIR`.
-    pub fn step_cache(&self, lane: Lane, label: &str) -> PathBuf {
-        let above = if lane == Lane::WorkingDir { "" } else { STEP_CACHES };
-        self.lane_folder(lane).0.join(above).join(&text::digest([label])[..16])
+    pub fn step_cache(&self, id: WorkspaceId, label: &str) -> PathBuf {
+        let above = if id.lane == Lane::WorkingDir { "" } else { STEP_CACHES };
+        self.lane_folder(id).0.join(above).join(&text::digest([label])[..16])
     }
 
     pub fn mirrors(&self) -> CacheFolder {
@@ -118,7 +138,7 @@ impl CacheFolder {
         lock::try_exclusive(&self.lock_path()).ok()?.and(lock.modified().ok())
     }
 
-    /// Waits for any prune that is looking at it. Only the holder of the machine may call this.
+    /// Waits for any prune that is looking at it. Only the holder of its slot may call this.
     pub fn remove(&self) -> Result<()> {
         let _in_use = self.start_using()?;
         files::discard(&self.0)

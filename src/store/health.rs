@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::{RepoStore, versioned};
-use crate::model::{Occasion, Sha};
-use crate::sys::files::Durability;
+use crate::model::{Occasion, Sha, Subject};
+use crate::sys::files::{self, Durability};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,11 +23,23 @@ pub struct Health {
     pub watched: BTreeMap<String, Sha>,
     /// Those of the watched branches that get a run of their own.
     pub named: BTreeSet<String>,
-    /// Heads that needed no check when `results.tsv` was `results_bytes` long, and whose verdicts
-    /// have gone out under `context`. It spares an idle poll from reading the history.
+    /// The open pull requests that are checked, but for those whose head is a named branch's.
+    pub pulls: Vec<Subject>,
+    pub follows_bases: bool,
+    pub visibility: Option<Visibility>,
+    /// Heads that needed no check when `results.tsv` was `results_bytes` long and `pulls` as it is, and
+    /// whose verdicts have gone out under `context`. It spares an idle poll from reading the history.
     pub answered: BTreeSet<(Sha, Occasion)>,
     pub context: Option<String>,
     pub results_bytes: u64,
+}
+
+/// GitHub is asked again only when a pull request has a new head, so that an idle poll makes one call.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Visibility {
+    pub is_public: bool,
+    /// The heads that were there when it was asked.
+    pub asked_for: BTreeSet<Sha>,
 }
 
 /// A pull request that is not checked, and why.
@@ -36,7 +49,28 @@ pub struct PassedOver {
     pub reason: String,
 }
 
+impl Health {
+    /// The open pull request that `subject` stands for: that of its branch, or any if it is a bare sha.
+    pub fn pull_request_of(&self, subject: &Subject) -> Option<&Subject> {
+        let mut pulls = self.pulls.iter().filter(|pull| pull.commit() == subject.commit());
+        pulls.find(|pull| subject.is_bare_commit() || pull.reference == subject.reference)
+    }
+}
+
 impl RepoStore {
+    /// Why the repo's last run could not even begin. No listing of heads can tell that.
+    pub fn refusal(&self) -> Option<String> {
+        std::fs::read_to_string(self.refusal_path()).ok()
+    }
+
+    pub fn note_refusal(&self, refusal: Option<&str>) -> Result<()> {
+        let path = self.refusal_path();
+        Ok(match refusal {
+            Some(cause) => files::create_parent(&path).and_then(|()| fs::write(path, cause)),
+            None => files::if_present(fs::remove_file(path)).map(drop),
+        }?)
+    }
+
     /// Every poll writes it anew, so one that cannot be read is as good as none.
     pub fn health(&self) -> Health {
         versioned::read(&self.health_path()).ok().flatten().unwrap_or_default()
@@ -44,6 +78,10 @@ impl RepoStore {
 
     pub fn save_health(&self, health: &Health) -> Result<()> {
         versioned::write(&self.health_path(), health, Durability::Cached)
+    }
+
+    fn refusal_path(&self) -> PathBuf {
+        self.dir.join("refusal")
     }
 
     fn health_path(&self) -> PathBuf {

@@ -1,19 +1,23 @@
 //! The journal: one entry for each commit run that is not yet both recorded and posted.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, versioned};
+use super::{RunFolder, Store, versioned};
 use crate::model::{Destination, Run, RunId, Sha, UnsentStatuses};
 use crate::sys::Token;
 use crate::sys::files::{self, Durability};
+use crate::sys::lock;
+use crate::text;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Entry {
-    /// The run as it was when its last pending status went out.
+    /// The run as it was when its last pending status went out. Its id is 0 if the commit left the
+    /// queue with no run.
     pub run: Run,
     pub token: Token,
     /// `None` if nothing is to be posted.
@@ -43,6 +47,25 @@ impl Store {
     pub fn journal(&self) -> Journal {
         Journal { dir: self.root.join(".journal") }
     }
+
+    /// The commit runs that a living process is working on, oldest first.
+    pub fn live_entries(&self) -> Result<Vec<Entry>> {
+        let (mut entries, _) = self.journal().entries()?;
+        entries.retain(|entry| entry.unsent.is_none() && self.folder_of(entry).is_running());
+        Ok(entries)
+    }
+
+    /// Whether the entry's process has died and left its run unsettled.
+    pub fn is_cut_off(&self, entry: &Entry) -> bool {
+        // The entry closes before the lock goes, so it is read once more.
+        entry.unsent.is_none()
+            && !self.folder_of(entry).is_running()
+            && self.journal().is_unsettled(entry)
+    }
+
+    pub fn folder_of(&self, entry: &Entry) -> RunFolder {
+        self.repo(&entry.run.repo).run(entry.run.id)
+    }
 }
 
 impl Journal {
@@ -62,6 +85,11 @@ impl Journal {
         Ok((entries, unreadable))
     }
 
+    /// One process at a time settles the runs of dead ones.
+    pub fn take_turn_to_recover(&self) -> Result<fs::File> {
+        lock::unless_stopped(&self.dir.join("recovery.lock"), Duration::from_mins(5))
+    }
+
     pub(super) fn dir(&self) -> &Path {
         &self.dir
     }
@@ -69,6 +97,12 @@ impl Journal {
     /// Whether, as of now, the entry is still there and its run not recorded.
     pub fn is_unsettled(&self, entry: &Entry) -> bool {
         matches!(versioned::read(&self.path_of(entry)), Ok(Some(Entry { unsent: None, .. })))
+    }
+
+    /// Whether a run of the commit is under way, or cut off and yet to be settled.
+    pub fn has_open_entry(&self, repo: &str, sha: &Sha) -> Result<bool> {
+        let is_open = |it: &Entry| it.unsent.is_none() && it.run.repo == repo && it.sha() == sha;
+        Ok(self.entries()?.0.iter().any(is_open))
     }
 
     pub fn save(&self, entry: &Entry) -> Result<()> {
@@ -88,7 +122,11 @@ impl Journal {
     }
 
     fn path_of(&self, entry: &Entry) -> PathBuf {
-        self.dir.join(format!("{}.{}.json", entry.run.repo, entry.run.id))
+        let name = match (entry.run.id, &entry.destination) {
+            (0, Some(to)) => format!("{}-{}", entry.sha(), &text::digest([&to.context])[..8]),
+            (id, _) => id.to_string(),
+        };
+        self.dir.join(format!("{}.{name}.json", entry.run.repo))
     }
 }
 

@@ -2,8 +2,10 @@
 //!
 //! A repo's name never starts with a dot, so the files that all repos share do.
 
+pub mod announced;
 pub mod artifacts;
 pub mod caches;
+pub mod claims;
 pub mod health;
 pub mod journal;
 pub mod marker;
@@ -11,6 +13,7 @@ pub mod outbox;
 pub mod overview;
 pub mod passes;
 pub mod prune;
+pub mod queue;
 pub mod rate_limit;
 pub mod restore_point;
 pub mod results;

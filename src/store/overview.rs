@@ -10,20 +10,22 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::health::PassedOver;
-use super::journal::{Entry, Journal};
+use super::journal::Entry;
 use super::results::Row;
 use super::{RepoStore, Store};
 use crate::config::{self, Config};
 use crate::error;
 use crate::error::ProblemKind;
 use crate::model::time::{millis, utc};
-use crate::model::{Run, RunId, RunStatus, Sha, Subject, Trigger};
+use crate::model::{Head, Run, RunId, RunStatus, Sha, Subject, Trigger};
 
 const RECENT: usize = 5;
 
 #[derive(Debug, Clone)]
 pub struct Overview {
     pub repos: Vec<RepoOverview>,
+    /// The heads of these repos that wait for a slot. First is next.
+    pub queue: Vec<Head>,
     pub last_poll: Option<SystemTime>,
     /// Troubles that belong to no one repo. They may name local paths.
     pub problems: Vec<String>,
@@ -150,10 +152,12 @@ impl Store {
     }
 
     pub fn overview(&self, repos: &[RepoStore]) -> Result<Overview> {
-        let journal = self.journal();
-        let (entries, unreadable) = journal.entries()?;
+        let (entries, unreadable) = self.journal().entries()?;
+        let queue = self.saved_queue().unwrap_or_default().queue;
+        let is_shown = |head: &&Head| repos.iter().any(|repo| repo.name == head.repo);
         Ok(Overview {
-            repos: repos.iter().map(|repo| repo.overview(&journal, &entries)).collect(),
+            repos: repos.iter().map(|repo| repo.overview(self, &entries)).collect(),
+            queue: queue.heads().filter(is_shown).cloned().collect(),
             last_poll: self.last_poll().time(),
             problems: unreadable.iter().map(|entry| error::explain(&entry.error)).collect(),
         })
@@ -161,7 +165,7 @@ impl Store {
 }
 
 impl RepoStore {
-    fn overview(&self, journal: &Journal, entries: &[Entry]) -> RepoOverview {
+    fn overview(&self, store: &Store, entries: &[Entry]) -> RepoOverview {
         let health = self.health();
         let mut overview = RepoOverview {
             name: self.name.clone(),
@@ -169,7 +173,7 @@ impl RepoStore {
             running: Vec::new(),
             unposted: Vec::new(),
             passed_over: health.passed_over,
-            problems: health.problems,
+            problems: health.problems.into_iter().chain(self.refusal()).collect(),
             watched: health.watched,
         };
         self.add_recent(&mut overview);
@@ -185,8 +189,7 @@ impl RepoStore {
                     let run = folder.load().ok().flatten().filter(|run| run.running);
                     overview.running.extend(run.as_ref().map(Brief::of_run));
                 }
-                // The entry closes before the lock goes, so look once more.
-                None if journal.is_unsettled(entry) => overview.problems.push(format!(
+                None if store.is_cut_off(entry) => overview.problems.push(format!(
                     "the check of {} was cut off; the next poll, run or post settles it",
                     sha.short()
                 )),

@@ -11,8 +11,8 @@ use fs_err as fs;
 
 use super::RepoStore;
 use crate::model::{RunId, Sha, State};
-use crate::sys::files;
 use crate::sys::lines::LinesBackwards;
+use crate::sys::{files, lock};
 use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -135,7 +135,8 @@ impl Results {
     }
 
     pub fn append(&self, row: &Row) -> Result<()> {
-        let mut file = fs::File::options().create(true).append(true).open(&self.0)?;
+        // Another slot's line must not pass for a torn one while it is being written.
+        let mut file = lock::exclusive(&self.0, Duration::from_mins(1))?;
         self.set_aside_torn_line(&file)?;
         file.write_all(row.line().as_bytes())?;
         Ok(file.sync_data()?)

@@ -13,7 +13,8 @@ use fs_err as fs;
 use super::results::Row;
 use super::{RepoStore, versioned};
 use crate::error::Problem;
-use crate::model::{Run, RunId, StepId, StepRecord};
+use crate::model::{Outcome, Run, RunId, StepId, StepRecord};
+use crate::sys::cancel::CancelLine;
 use crate::sys::files::{self, Durability};
 use crate::sys::lock;
 
@@ -110,6 +111,11 @@ impl RunFolder {
     /// The named pipe that cancels the run while it is open.
     pub fn cancel_line(&self) -> PathBuf {
         self.path.join("cancel")
+    }
+
+    /// Asks the run to end with `reason`, and says whether it was there to be asked.
+    pub fn cancel(&self, reason: &Outcome) -> bool {
+        CancelLine::call(&self.cancel_line(), reason)
     }
 
     /// A second copy of the run's token, for when its journal entry cannot be read.

@@ -1,10 +1,12 @@
 //! Which of a commit's rows count, when it has been checked as the head of several things.
 
+use std::borrow::Borrow;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use super::RepoStore;
+use super::health::Health;
 use super::results::Row;
 use crate::model::{Occasion, Sha, State, Trigger};
 
@@ -19,23 +21,35 @@ impl RepoStore {
         Ok(self.verdict_among(&self.results().attempts_of(sha)?))
     }
 
-    /// The latest of a commit's rows, except that no other run's green covers a named branch's red.
+    /// The latest of a commit's rows, except that no other run's green covers the red of a named
+    /// branch or an open pull request.
     pub fn verdict_among(&self, rows: &[Row]) -> Option<Row> {
+        self.verdict_given(rows, || self.health())
+    }
+
+    /// The same, for the branches and pull requests that a given poll saw.
+    pub fn verdict_given<H: Borrow<Health>>(
+        &self,
+        rows: &[Row],
+        seen: impl FnOnce() -> H,
+    ) -> Option<Row> {
         let latest = rows.first()?;
         if latest.state != State::Success || rows.iter().all(|row| row.state == State::Success) {
             return Some(latest.clone());
         }
-        let named = self.health().named;
-        let is_named = |row: &&Row| match self.record_of(row).and_then(|it| it.subject.trigger()) {
+        let seen = seen();
+        let health = seen.borrow();
+        let is_named = |row: &&Row| match self.trigger_of(row) {
             Some(Trigger::NamedBranch) => true,
-            Some(Trigger::ByHand) => named.contains(&row.reference),
+            Some(Trigger::ByHand) => health.named.contains(&row.reference),
             _ => false,
         };
-        let branches: BTreeSet<&String> =
-            rows.iter().filter(is_named).map(|row| &row.reference).collect();
-        let mut of_each = branches.into_iter().filter_map(|branch| {
-            self.answering(&Occasion::NamedBranch(branch.clone()), rows).into_iter().next()
-        });
+        let named = rows.iter().filter(is_named).map(|row| row.reference.clone());
+        let pulls = health.pulls.iter().filter(|pull| pull.commit() == Some(&latest.sha));
+        let occasions: BTreeSet<Occasion> =
+            named.map(Occasion::NamedBranch).chain(pulls.map(Occasion::of)).collect();
+        let mut of_each =
+            occasions.iter().filter_map(|it| self.answering(it, rows).into_iter().next());
         of_each.find(|row| row.state != State::Success).or_else(|| Some(latest.clone()))
     }
 
@@ -56,7 +70,7 @@ impl RepoStore {
 
     /// Whether a run with this trigger would be below one that the commit has had.
     pub fn outranks(&self, rows: &[Row], trigger: Option<Trigger>) -> bool {
-        let mut earlier = rows.iter().filter_map(|row| self.record_of(row)?.subject.trigger());
+        let mut earlier = rows.iter().filter_map(|row| self.trigger_of(row));
         match trigger {
             Some(Trigger::TopicBranch) => {
                 earlier.any(|it| matches!(it, Trigger::NamedBranch | Trigger::PullRequest(_)))
@@ -64,5 +78,10 @@ impl RepoStore {
             Some(Trigger::PullRequest(_)) => earlier.any(|it| it == Trigger::NamedBranch),
             _ => false,
         }
+    }
+
+    /// A run that was superseded has said nothing for its branch or pull request.
+    fn trigger_of(&self, row: &Row) -> Option<Trigger> {
+        self.record_of(row).filter(|run| !run.was_superseded())?.subject.trigger()
     }
 }

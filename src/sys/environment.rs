@@ -1,8 +1,12 @@
 //! A set of environment variables, to look at and change before a program gets it.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock};
+
+use anyhow::{Context, Result};
 
 /// Hooks export these, and they would point a child's git at the wrong repository.
 const GIT_REPOSITORY_VARIABLES: [&str; 14] = [
@@ -22,6 +26,9 @@ const GIT_REPOSITORY_VARIABLES: [&str; 14] = [
     "GIT_WORK_TREE",
 ];
 
+/// It stands apart from our own PATH, since a poll reads the config again while threads are running.
+static EXTENDED_PATH: RwLock<Option<OsString>> = RwLock::new(None);
+
 #[derive(Debug, Clone, Default)]
 pub struct Environment(pub BTreeMap<OsString, OsString>);
 
@@ -29,7 +36,19 @@ impl Environment {
     /// This process's own, as far as a child may have it.
     pub fn inherited() -> Self {
         let is_gits = |name: &OsString| GIT_REPOSITORY_VARIABLES.iter().any(|gits| name == gits);
-        Self(std::env::vars_os().filter(|(name, _)| !is_gits(name)).collect())
+        let path = EXTENDED_PATH.read().unwrap_or_else(PoisonError::into_inner).clone();
+        let own = env::vars_os().filter(|(name, _)| !is_gits(name));
+        Self(own.chain(path.map(|path| ("PATH".into(), path))).collect())
+    }
+
+    /// Adds folders to the PATH that is inherited, in place of any that were added before.
+    pub fn extend_path(before: &[PathBuf], after: &[PathBuf]) -> Result<()> {
+        let own = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+        let all = before.iter().cloned().chain(env::split_paths(&own)).chain(after.iter().cloned());
+        let path = env::join_paths(all).context("a folder in `path` cannot go on PATH")?;
+        *EXTENDED_PATH.write().unwrap_or_else(PoisonError::into_inner) =
+            Some(path).filter(|_| !(before.is_empty() && after.is_empty()));
+        Ok(())
     }
 
     /// An empty value counts as none.

@@ -1,99 +1,65 @@
-//! The machine lock: one check at a time, and a queue that a poll's backlog cannot starve.
+//! Locks on files.
 //!
 //! The kernel drops a lock when its holder dies, so none is ever stale. A holder can be suspended,
-//! though, so every wait but that for the machine itself has a deadline.
+//! though, so every wait has a deadline, but for those that wait for a whole check to end.
 
 use std::fs::TryLockError;
 use std::io;
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use anyhow::{bail, ensure};
 use fs_err::File;
 
-pub struct MachineLock {
-    machine: File,
-    /// Waiters share a lock on this, which is how the holder sees them.
-    queue: PathBuf,
-    /// Our pid and a random number. It stands in the lock file while we hold that.
-    id: String,
+use super::interrupt;
+
+/// For a wait that `flock` cannot do.
+pub const LOOK_EVERY: Duration = Duration::from_millis(10);
+
+/// A lock whose file goes with it, for when there is no end to the things that may be locked.
+pub struct PassingLock(File);
+
+impl PassingLock {
+    /// `None` if it is held, unless `waits`.
+    pub fn take(path: &Path, waits: bool) -> io::Result<Option<Self>> {
+        loop {
+            let file = open(path)?;
+            if waits {
+                file.file().lock()?;
+            } else if !try_past_lookers(file.file())? {
+                return Ok(None);
+            }
+            // The last holder may have removed the file since we opened it.
+            if file.metadata()?.nlink() > 0 {
+                return Ok(Some(Self(file)));
+            }
+        }
+    }
 }
 
-/// How a step learns the id of the lock that its run holds.
-const HELD_AS: &str = "LOCAL_CI_MACHINE";
-
-impl MachineLock {
-    /// `None` if the machine is busy.
-    pub fn try_take(state: &Path) -> io::Result<Option<Self>> {
-        let lock = Self::open(state)?;
-        Ok(acquired(lock.machine.file().try_lock())?.then(|| lock.signed()))
+impl Drop for PassingLock {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(self.0.path());
     }
+}
 
-    /// Queues for the machine, calling `on_wait` first if it is busy.
-    pub fn take(state: &Path, on_wait: impl FnOnce()) -> io::Result<Self> {
-        let lock = Self::open(state)?;
-        if !acquired(lock.machine.file().try_lock())? {
-            let place = open(&lock.queue)?;
-            place.file().lock_shared()?;
-            on_wait();
-            lock.machine.file().lock()?;
+/// Tries for a lock that is only ever held alone. [`is_held`] shares it for a moment, which must not
+/// count as holding it.
+pub(super) fn try_past_lookers(file: &std::fs::File) -> io::Result<bool> {
+    const TRIES: usize = 100;
+    for _ in 0..TRIES {
+        if acquired(file.try_lock())? {
+            return Ok(true);
         }
-        Ok(lock.signed())
-    }
-
-    /// Lets everyone in the queue go first, and says whether anyone may have.
-    pub fn give_way(&self) -> io::Result<bool> {
-        // A waiter that has not taken a free machine by then is suspended.
-        const TIME_TO_STEP_UP: Duration = Duration::from_secs(5);
-        let (machine, mut gave_way) = (self.machine.file(), false);
-        while !acquired(open(&self.queue)?.file().try_lock())? {
-            gave_way = true;
-            machine.unlock()?;
-            drop(exclusive(&self.queue, TIME_TO_STEP_UP));
-            if acquired(machine.try_lock())? {
-                break;
-            }
-            machine.lock()?;
+        if !acquired(file.try_lock_shared())? {
+            break;
         }
-        if gave_way {
-            self.sign();
-        }
-        Ok(gave_way)
+        file.unlock()?;
+        std::thread::sleep(Duration::from_millis(1));
     }
-
-    /// The variable to give to each step.
-    pub fn variable(&self) -> (&'static str, String) {
-        (HELD_AS, self.id.clone())
-    }
-
-    /// Whether the run that started this process holds the machine, so that a wait would never end.
-    pub fn is_held_by_our_parent(state: &Path) -> bool {
-        let path = state.join(".lock");
-        let id = std::fs::read_to_string(&path).unwrap_or_default();
-        let holder = id.split('-').next().and_then(|pid| pid.parse().ok());
-        // A sandbox hides the pid, and a runner that clears the environment hides the variable.
-        is_held(&path)
-            && (std::env::var(HELD_AS).is_ok_and(|ours| ours == id)
-                || holder.is_some_and(super::processes::is_our_ancestor))
-    }
-
-    fn open(state: &Path) -> io::Result<Self> {
-        let random = super::token::random().map_err(io::Error::other)?;
-        let id = format!("{:010}-{random:016x}", std::process::id());
-        let machine = File::options().create(true).write(true).open(state.join(".lock"))?;
-        Ok(Self { machine, queue: state.join(".queue"), id })
-    }
-
-    fn signed(self) -> Self {
-        self.sign();
-        self
-    }
-
-    /// On a full disk this may fail, and the run must still be recorded.
-    fn sign(&self) {
-        let _ = self.machine.file().write_all_at(self.id.as_bytes(), 0);
-    }
+    Ok(false)
 }
 
 /// Waits at most `patience` for the lock on `path`, and holds it until the file is dropped.
@@ -106,6 +72,26 @@ pub fn shared(path: &Path, patience: Duration) -> io::Result<File> {
     take(path, patience, std::fs::File::try_lock_shared, std::fs::File::lock_shared)
 }
 
+/// Like [`exclusive`], for a wait so long that a request to stop must end it.
+pub fn unless_stopped(path: &Path, patience: Duration) -> anyhow::Result<File> {
+    let deadline = Instant::now() + patience;
+    loop {
+        if let Some(file) = try_exclusive(path)? {
+            return Ok(file);
+        }
+        if let Some(reason) = interrupt::pending() {
+            bail!("the wait for {} was {reason}", path.display());
+        }
+        ensure!(Instant::now() < deadline, not_let_go(path));
+        std::thread::sleep(LOOK_EVERY);
+    }
+}
+
+fn not_let_go(path: &Path) -> io::Error {
+    let cause = format!("another local-ci has not let go of {}", path.display());
+    io::Error::new(io::ErrorKind::TimedOut, cause)
+}
+
 fn take(
     path: &Path,
     patience: Duration,
@@ -116,10 +102,8 @@ fn take(
     if acquired(attempt(file.file()))? {
         return Ok(file);
     }
-    within(patience, move || wait(file.file()).map(|()| file)).unwrap_or_else(|| {
-        let cause = format!("another local-ci has not let go of {}", path.display());
-        Err(io::Error::new(io::ErrorKind::TimedOut, cause))
-    })
+    within(patience, move || wait(file.file()).map(|()| file))
+        .unwrap_or_else(|| Err(not_let_go(path)))
 }
 
 /// `None` if anyone holds the lock on `path`, in either way.

@@ -1,5 +1,6 @@
 //! Commands with deadlines, processes, files and locks: all the platform code.
 
+pub mod cancel;
 pub mod command;
 pub mod desktop;
 mod environment;
@@ -11,11 +12,13 @@ pub mod parallel;
 pub mod paths;
 pub mod processes;
 pub mod session;
+pub mod slots;
 pub mod stamp;
 pub mod test_hooks;
 mod token;
 pub mod wakeup;
 pub mod watch;
+pub mod workers;
 
 pub use command::Cmd;
 pub use environment::Environment;

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Environment;
 use crate::error::Problem;
@@ -41,21 +41,4 @@ pub fn real(path: &Path) -> PathBuf {
 /// Where `program` is, as a shell started in `dir` would find it.
 pub fn find_program(program: &str, dir: &Path) -> Option<PathBuf> {
     Environment::inherited().find_program(program, dir)
-}
-
-/// Adds folders to PATH, for this process and all that it starts.
-///
-/// Call it before any thread is started.
-#[allow(unsafe_code)]
-pub fn extend_path(before: &[PathBuf], after: &[PathBuf]) -> Result<()> {
-    if before.is_empty() && after.is_empty() {
-        return Ok(());
-    }
-    let inherited = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
-    let folders =
-        before.iter().cloned().chain(env::split_paths(&inherited)).chain(after.iter().cloned());
-    let path = env::join_paths(folders).context("a folder in `path` cannot go on PATH")?;
-    // SAFETY: no other thread exists yet that could read the environment.
-    unsafe { env::set_var("PATH", path) };
-    Ok(())
 }

@@ -169,7 +169,7 @@ pub(super) fn is_our_ancestor(pid: u32) -> bool {
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
     let us = sysinfo::Pid::from_u32(std::process::id());
     let line = std::iter::successors(Some(us), |&child| system.process(child)?.parent());
-    line.take(system.processes().len()).any(|ancestor| ancestor.as_u32() == pid)
+    line.skip(1).take(system.processes().len()).any(|ancestor| ancestor.as_u32() == pid)
 }
 
 /// A look that costs far less than a scan, which most runs can then do without. `None` where the

@@ -18,7 +18,7 @@ use super::{cargo, git_dir, lfs, submodules};
 use crate::git::Git;
 use crate::model::Sha;
 use crate::store::RepoStore;
-use crate::store::caches::{Lane, STEP_CACHES};
+use crate::store::caches::{STEP_CACHES, WorkspaceId};
 use crate::sys::{files, interrupt, parallel, test_hooks};
 use crate::text;
 
@@ -41,8 +41,8 @@ struct Filled {
 }
 
 impl Workspace {
-    pub fn new(records: &RepoStore, lane: Lane) -> Result<Self> {
-        let lane_folder = fs::canonicalize(records.lane_folder(lane).path())?;
+    pub fn new(records: &RepoStore, id: WorkspaceId) -> Result<Self> {
+        let lane_folder = fs::canonicalize(records.lane_folder(id).path())?;
         Ok(Self { top: lane_folder.join(&records.name), lane_folder })
     }
 

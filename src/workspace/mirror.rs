@@ -103,17 +103,22 @@ impl Mirror {
             (None, None) => Ok(self.origin.refs()?),
         };
         let listed = listed.map_err(|error| error::explain(&error));
-        // A check can reach these files through its own links to them.
+        self.adding_objects(|| match self.fetch_listed(sha, &listed) {
+            Err(_) if self.discard_if_damaged()? => self.fetch_listed(sha, &listed),
+            fetched => fetched,
+        })
+    }
+
+    /// Tells the changes that `work` makes from a check's, which can reach the same files through
+    /// its own links to them.
+    pub fn adding_objects<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let census = self.dir.join("census");
         if self.dir.exists() && fs::read_to_string(&census).ok() != Some(self.census()) {
             self.discard_if_damaged()?;
         }
-        let fetched = match self.fetch_listed(sha, &listed) {
-            Err(_) if self.discard_if_damaged()? => self.fetch_listed(sha, &listed)?,
-            fetched => fetched?,
-        };
+        let done = work()?;
         fs::write(census, self.census())?;
-        Ok(fetched)
+        Ok(done)
     }
 
     pub fn bring_from_origin<'a>(&self, shas: impl IntoIterator<Item = &'a Sha>) -> Result<()> {

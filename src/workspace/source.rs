@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use fs_err::File;
 
 use super::checked_out::CheckedOut;
 use super::clean::Workspace;
@@ -10,15 +11,16 @@ use super::mirror::{Mirror, Seen};
 use super::workdir::{self, Baseline, Workdir};
 use crate::config::{Config, Repo};
 use crate::error::Problem;
+use crate::git::merge::Merge;
 use crate::git::refs::Refs;
-use crate::git::remote::Remote;
+use crate::git::remote::{DOWNLOAD_TIMEOUT, Remote};
 use crate::git::{Checkout, Commit, Git};
 use crate::github::{self, GitHub};
 use crate::model::{Sha, Slug, Subject, Trigger};
-use crate::store::caches::{InUse, Lane};
+use crate::store::caches::{InUse, WorkspaceId};
 use crate::store::rate_limit::Quota;
 use crate::store::{RepoStore, RunFolder, Store};
-use crate::sys::Token;
+use crate::sys::{Token, lock};
 
 #[derive(Clone)]
 pub struct CommitSource {
@@ -107,10 +109,10 @@ impl CommitSource {
         }
     }
 
-    /// Where the lane's commits are checked out.
-    pub fn path(&self, lane: Lane) -> PathBuf {
+    /// Where commits are checked out.
+    pub fn path(&self, id: WorkspaceId) -> PathBuf {
         match &self.storage {
-            Storage::Mirror(_) => self.records.workspace(lane),
+            Storage::Mirror(_) => self.records.workspace(id),
             Storage::Workdir(workdir) => workdir.path().to_owned(),
         }
     }
@@ -129,6 +131,12 @@ impl CommitSource {
             self.workdir().map(Workdir::verify).transpose()?;
             Err(error.context("could not list origin's branches"))
         })
+    }
+
+    /// What origin has now, as the next fetch will go by it.
+    pub fn current_refs(&mut self) -> Result<&Refs> {
+        let refs = self.listed.take().map_or_else(|| self.list(true), Ok)?;
+        Ok(self.listed.insert(refs))
     }
 
     /// What `name` stands for on origin: a branch, else a tag, else a pull request or a commit.
@@ -155,12 +163,13 @@ impl CommitSource {
             head => (head, repo.trigger_of(name, refs.default_branch())),
         };
         match (sha, Subject::pull_request_named(name)) {
-            (None, Some(number)) => self.pull_request(&repo.slug, number).map(Some),
+            (None, Some(number)) => self.pull_request(repo, number).map(Some),
             _ => Ok(sha.map(|sha| Subject::of_ref(sha.clone(), name, trigger))),
         }
     }
 
-    fn pull_request(&self, slug: &Slug, number: u64) -> Result<Subject> {
+    fn pull_request(&self, repo: &Repo, number: u64) -> Result<Subject> {
+        let slug = &repo.slug;
         let list = || GitHub::new(self.origin.timeout).pull_requests(slug);
         let open = self.store.rate_limit(&slug.host, Quota::GraphQl).allow(list)?;
         let Some(pull) = open.into_iter().find(|pull| pull.number == number) else {
@@ -173,13 +182,14 @@ impl CommitSource {
                 format!("once you have read it, name its commit: {}", pull.head_ref_oid),
             ));
         }
-        let trigger = Trigger::PullRequest(number);
-        Ok(Subject::of_ref(pull.head_ref_oid.parse()?, &pull.head_ref_name, trigger))
+        let head = pull.head_ref_oid.parse()?;
+        Ok(repo.pull_request(number, head, &pull.head_ref_name, pull.base_ref_name))
     }
 
     /// Brings `sha` with all that checking it out needs.
     pub fn fetch(&mut self, sha: &Sha) -> Result<Fetched> {
         let (listed, in_use) = (self.listed.take(), self.start_using()?);
+        let _turn = self.take_turn()?;
         let (commit, seen) = match &self.storage {
             Storage::Mirror(mirror) => mirror.fetch(sha, listed)?,
             Storage::Workdir(workdir) => {
@@ -189,6 +199,25 @@ impl CommitSource {
             }
         };
         Ok(Fetched { commit, seen, _in_use: in_use })
+    }
+
+    /// Merges the fetched commit into `base`, a branch's head in the listing that the fetch went by.
+    /// If that can be done, it is the merge that will be checked out.
+    pub fn merge(&self, fetched: &mut Fetched, base: &Sha) -> Result<Merge> {
+        let _turn = self.take_turn()?;
+        let merge = || self.git().merge(base, &fetched.commit.sha);
+        let merged = match &self.storage {
+            Storage::Mirror(mirror) => mirror.adding_objects(merge)?,
+            Storage::Workdir(workdir) => {
+                workdir.origin.fetch([base], &[]).run().and_then(|()| merge())?
+            }
+        };
+        if let Merge::Made(sha) = &merged
+            && *sha != fetched.commit.sha
+        {
+            fetched.commit = self.git().commit(sha.as_str())?.context("the merge has gone")?;
+        }
+        Ok(merged)
     }
 
     /// Lets git show how a fetch is getting on.
@@ -207,12 +236,13 @@ impl CommitSource {
     pub fn check_out(
         &self,
         fetched: &Fetched,
-        lane: Lane,
+        id: WorkspaceId,
         baseline: Baseline,
         run: &RunFolder,
     ) -> Result<CheckedOut> {
+        let _turn = self.take_turn()?;
         match &self.storage {
-            Storage::Mirror(mirror) => Workspace::new(&self.records, lane)?.check_out(
+            Storage::Mirror(mirror) => Workspace::new(&self.records, id)?.check_out(
                 mirror,
                 &fetched.commit.sha,
                 &fetched.seen,
@@ -222,12 +252,13 @@ impl CommitSource {
     }
 
     /// Gives a new workspace its first files, so that its steps can be seen before any run.
-    pub fn fill(&self, fetched: &Fetched, lane: Lane) -> Result<()> {
+    pub fn fill(&self, fetched: &Fetched, id: WorkspaceId) -> Result<()> {
         if let Storage::Mirror(mirror) = &self.storage
-            && !self.path(lane).exists()
+            && !self.path(id).exists()
         {
-            let _in_use = self.records.lane_folder(lane).start_using()?;
-            Workspace::new(&self.records, lane)?.check_out(
+            let _in_use = self.records.lane_folder(id).start_using()?;
+            let _turn = self.take_turn()?;
+            Workspace::new(&self.records, id)?.check_out(
                 mirror,
                 &fetched.commit.sha,
                 &fetched.seen,
@@ -242,7 +273,7 @@ impl CommitSource {
     }
 
     fn find_commit(&self, prefix: &str) -> Result<Option<Commit>> {
-        let _in_use = self.start_using()?;
+        let (_in_use, _turn) = (self.start_using()?, self.take_turn()?);
         let bring = |shas: Vec<&Sha>| match &self.storage {
             Storage::Mirror(mirror) => mirror.bring_from_origin(shas),
             Storage::Workdir(workdir) => workdir.origin.fetch(shas, &[]).run(),
@@ -254,6 +285,15 @@ impl CommitSource {
         }
         // A local branch may be named like a sha.
         Ok(self.git().commit(prefix)?.filter(|commit| commit.sha.is_abbreviated_by(prefix)))
+    }
+
+    /// The runs of all slots share the mirrors, and one at a time adds to them or links their files.
+    fn take_turn(&self) -> Result<Option<File>> {
+        let path = self.records.dir().join("fetching.lock");
+        self.workdir()
+            .is_none()
+            .then(|| lock::unless_stopped(&path, 2 * DOWNLOAD_TIMEOUT))
+            .transpose()
     }
 
     fn start_using(&self) -> Result<Option<InUse>> {

@@ -100,8 +100,8 @@ fn context_state_path_and_host_are_honoured() {
         .iter()
         .map(|s| format!("{} {} {}", s.repo, s.context, s.state))
         .collect();
-    assert_eq!(posted[1], "github.com/owner/app ci/@box success");
-    assert_eq!(posted[3], "git.corp.example/team/lib own success");
+    assert_eq!(posted[2], "github.com/owner/app ci/@box success");
+    assert_eq!(posted[4], "git.corp.example/team/lib own success");
     assert!(world.root.join("etc/records/app/results.tsv").exists());
 }
 

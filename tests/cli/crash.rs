@@ -1,15 +1,21 @@
 //! Kills at every point in the order of writes, and at random ones amid outages.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-use nix::sys::signal::{SIGINT, SIGKILL, SIGTERM};
+use nix::sys::signal::{SIGINT, SIGKILL, SIGTERM, kill};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Repo, Running, World, is_alive, manifest};
+use crate::pulls::pull;
+use crate::support::{BINARY, Ran, Repo, Running, World, is_alive, manifest, wait_until, write};
 
 /// The points in `sys::test_hooks`, in the order in which a run meets them.
 const POINTS: [&str; 8] =
     ["journal", "pending", "swept", "checkout", "ran", "record", "row", "posted"];
+
+const OUTAGES: [&str; 7] =
+    ["", "", "", "offline", "502 state=success", "lost-reply", "500 state=error"];
 
 #[test]
 fn a_kill_at_each_point_in_the_order_of_writes_loses_nothing() {
@@ -42,7 +48,6 @@ fn nor_do_they_in_a_workdir() {
 }
 
 fn kill_at_random(settings: fn(&Repo) -> Value) {
-    let rounds: usize = std::env::var("RANDOM_ROUNDS").map_or(30, |rounds| rounds.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(2027);
     let world = World::new();
     let app = world.repo("app");
@@ -53,16 +58,10 @@ fn kill_at_random(settings: fn(&Repo) -> Value) {
         { "label": "mess", "run": r#"sleep 600 & printf '%s\n' $$ $! >> "$SIGNALS/pids"; moment; test ! -e gen; touch gen"# },
         { "label": "judge", "run": "grep -q good verdict; code=$?; echo good > verdict; moment; exit $code" },
     ]));
-    // Each call of git or gh and each step is a moment; at the chosen one, everything waits.
-    let moment = r#"[ -e "$SIGNALS/armed" ] || exit 0; echo >> "$SIGNALS/moments"
-        [ "$(wc -l < "$SIGNALS/moments")" -eq "$(cat "$SIGNALS/armed")" ] || exit 0
-        echo $$ >> "$SIGNALS/pids"; echo > "$SIGNALS/ready"; while [ -e "$SIGNALS/armed" ]; do sleep 0.01; done"#;
-    world.tool("moment", moment);
-    world.tool("git", &format!("moment; exec {} \"$@\"", which::which("git").unwrap().display()));
-    world.gh.set("hook", "moment");
+    add_moments(&world);
 
     let (mut is_good, mut blows) = (HashMap::new(), 0);
-    while blows < rounds {
+    while blows < rounds() {
         if is_good.is_empty() || random.u8(..3) > 0 {
             let good = random.bool();
             is_good.insert(
@@ -73,23 +72,18 @@ fn kill_at_random(settings: fn(&Repo) -> Value) {
                 good,
             );
         }
-        let outage = random
-            .choice(["", "", "", "offline", "502 state=success", "lost-reply", "500 state=error"])
-            .unwrap();
-        world.gh.fail(outage);
+        world.gh.fail(random.choice(OUTAGES).unwrap());
         let mut command =
             world.command(if random.u8(..4) > 0 { &["poll"] } else { &["run", "app"] });
         if random.u8(..4) == 0 {
             command.env("LOCAL_CI_CRASH_AT", random.choice(POINTS).unwrap());
         }
-        crate::support::write(&world.signal("armed"), &random.u8(1..36).to_string());
+        write(&world.signal("armed"), &random.u8(1..36).to_string());
         let (mut process, signal) = (
             Running::start(&mut command),
             random.choice([SIGKILL, SIGKILL, SIGTERM, SIGINT]).unwrap(),
         );
-        crate::support::wait_until("the moment", || {
-            world.signal("ready").exists() || process.has_ended()
-        });
+        wait_until("the moment", || world.signal("ready").exists() || process.has_ended());
         if !process.has_ended() {
             process.signal(signal);
         }
@@ -102,12 +96,16 @@ fn kill_at_random(settings: fn(&Repo) -> Value) {
         assert_never_falsely_green(&world, &is_good);
     }
 
+    assert_all_is_settled(&world, &is_good);
+}
+
+fn assert_all_is_settled(world: &World, is_good: &HashMap<String, bool>) {
     world.gh.recover();
     world.run(&["poll"]).ok();
-    assert_never_falsely_green(&world, &is_good);
+    assert_never_falsely_green(world, is_good);
+    world.gh.assert_nothing_pending();
     let shown: HashMap<_, _> =
         world.gh.statuses().into_iter().map(|s| ((s.sha, s.context), s.state)).collect();
-    assert!(!shown.values().any(|state| state == "pending"), "{shown:?}");
     let recorded: HashMap<_, _> =
         world.rows("app").into_iter().map(|row| (row[1].clone(), row)).collect();
     for (sha, row) in recorded {
@@ -115,6 +113,91 @@ fn kill_at_random(settings: fn(&Repo) -> Value) {
     }
     assert!(!world.trace("pids").iter().any(|pid| is_alive(pid.parse().unwrap())));
     assert!(world.journal().is_empty());
+}
+
+#[test]
+fn nor_with_three_slots_overlapping_polls_and_superseding_pushes() {
+    let mut random = fastrand::Rng::with_seed(2027);
+    // Two runs of one commit at once, or two in one slot, would meet in a folder.
+    let check = r#"sleep 600 & printf '%s\n' $$ $! >> "$SIGNALS/pids"; moment; test ! -e gen || exit 9
+        for own in "$LOCAL_CI_SHA" "slot-$LOCAL_CI_SLOT"; do
+            ps -o stat= -p "$(cat "$SIGNALS/$own" || echo 0)" | grep -q '^[^Z]' && echo "$own" >> "$SIGNALS/met"
+            echo $$ > "$SIGNALS/$own"
+        done
+        touch gen; moment; ! ls | grep -q bad"#;
+    let settings = json!({ "check": check, "branches": ["**"], "prs": true, "pr_check": "follow" });
+    let (world, app) = World::with_app(settings);
+    world.set("slots", json!(3));
+    add_moments(&world);
+
+    let (mut is_good, mut blows) = (HashMap::from([(app.head(), true)]), 0);
+    let (mut open, mut polls) = (HashMap::new(), Vec::<Running>::new());
+    while blows < rounds() {
+        // Our own git must not meet the moment.
+        let _ = std::fs::remove_file(world.signal("armed"));
+        for _ in 0..random.u8(1..4) {
+            let (number, good) = (random.u64(..5), random.bool());
+            let file = format!("{}-{}", if good { "good" } else { "bad" }, is_good.len());
+            if number == 0 {
+                is_good.insert(app.land(&[]), true);
+                continue;
+            }
+            let sha = app.branch(&format!("topic-{number}"), &[(&file, "")]);
+            open.extend((number > 2).then(|| (number, pull(number, &sha))));
+            is_good.insert(sha, good);
+        }
+        world.gh.open_pulls(&open.values().cloned().collect::<Vec<_>>());
+        world.gh.fail(random.choice(OUTAGES).unwrap());
+        for file in ["ready", "moments"] {
+            let _ = std::fs::remove_file(world.signal(file));
+        }
+        write(&world.signal("armed"), &random.u8(1..60).to_string());
+        polls.extend([world.spawn(&["poll"]), world.spawn(&["poll"])]);
+        wait_until("the moment", || {
+            polls.retain_mut(|poll| !poll.has_ended());
+            world.signal("ready").exists() || polls.is_empty()
+        });
+        // The polls that are left, and their workers, run on into the next round.
+        let victims = processes_of_local_ci(&world);
+        if let Some(victim) = random.choice(victims) {
+            let signal = random.choice([SIGKILL, SIGKILL, SIGTERM]).unwrap();
+            blows += usize::from(kill(victim, signal).is_ok());
+        }
+        assert_never_falsely_green(&world, &is_good);
+    }
+
+    std::fs::remove_file(world.signal("armed")).unwrap();
+    wait_until("all to end", || processes_of_local_ci(&world).is_empty());
+    assert_all_is_settled(&world, &is_good);
+    assert_eq!(world.trace("met"), [""; 0]);
+    let said = world.gh.statuses().into_iter().map(|status| status.description);
+    assert!(said.filter(|said| said.starts_with("superseded")).count() > 0);
+}
+
+fn rounds() -> usize {
+    std::env::var("RANDOM_ROUNDS").map_or(30, |rounds| rounds.parse().unwrap())
+}
+
+/// Each call of git or gh and each step is a moment; at the chosen one, its caller waits.
+fn add_moments(world: &World) {
+    let moment = r#"[ -e "$SIGNALS/armed" ] || exit 0; echo >> "$SIGNALS/moments"
+        [ "$(wc -l < "$SIGNALS/moments")" -eq "$(cat "$SIGNALS/armed")" ] || exit 0
+        echo $$ >> "$SIGNALS/pids"; echo > "$SIGNALS/ready"; while [ -e "$SIGNALS/armed" ]; do sleep 0.01; done"#;
+    world.tool("moment", moment);
+    world.tool("git", &format!("moment; exec {} \"$@\"", which::which("git").unwrap().display()));
+    world.gh.set("hook", "moment");
+}
+
+/// Polls and their workers. Only what this world has started runs in its folder.
+fn processes_of_local_ci(world: &World) -> Vec<Pid> {
+    let leads_to = |link: PathBuf, to: &Path| link.read_link().is_ok_and(|it| it == to);
+    let binary = Path::new(BINARY).canonicalize().unwrap();
+    let all = std::fs::read_dir("/proc").unwrap().flatten();
+    all.filter(|it| {
+        leads_to(it.path().join("cwd"), &world.root) && leads_to(it.path().join("exe"), &binary)
+    })
+    .filter_map(|it| it.file_name().to_str()?.parse().ok().map(Pid::from_raw))
+    .collect()
 }
 
 fn assert_never_falsely_green(world: &World, is_good: &HashMap<String, bool>) {

@@ -56,7 +56,7 @@ fn twenty_polls_started_together_check_each_head_once() {
         poll.finish().ok();
     }
     assert_eq!(world.verdicts("app"), ["success"; 2]);
-    assert_eq!(world.gh.statuses().len(), 4);
+    assert_eq!(world.gh.statuses().iter().filter(|it| it.description != "queued").count(), 4);
 }
 
 #[test]

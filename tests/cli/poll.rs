@@ -150,7 +150,7 @@ fn any_branch_name_stays_text() {
     world.run(&["poll"]).ok();
     world.run(&["run", "app", "--", name]).code(1);
     assert_eq!(world.log("app", &sha), name);
-    assert_eq!(world.gh.states(&sha), ["pending", "failure", "pending", "failure"]);
+    assert_eq!(world.gh.story(&sha), "queued, running, failure, running, failure");
     assert!(!world.workspace("app", "topics").join("pwned").exists());
 }
 
@@ -170,7 +170,7 @@ fn after_a_slow_check_superseded_heads_are_dropped_and_a_merge_goes_first() {
 
     let order: Vec<String> = world.rows("app").into_iter().map(|row| row[1].clone()).collect();
     assert_eq!(order, [first, dev, merge, topic]);
-    assert!(world.gh.states(&superseded).is_empty());
+    assert_eq!(world.gh.story(&superseded), "queued, error");
 }
 
 #[test]
@@ -211,7 +211,7 @@ fn one_bad_repo_never_stops_the_rest() {
             "{problem}: {poll:?}"
         );
     }
-    assert_eq!(world.gh.statuses().len(), 2);
+    assert!(world.gh.statuses().iter().all(|status| status.repo.ends_with("/app")));
     assert_eq!(world.gh.latest(&app.head()).state, "success");
     assert!(!is_alive(world.await_pid("hung")));
 

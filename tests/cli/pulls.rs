@@ -6,7 +6,7 @@ use crate::support::{Repo, World};
 
 pub fn pull(number: u64, sha: &str) -> Value {
     json!({
-        "number": number, "headRefName": format!("topic-{number}"), "headRefOid": sha,
+        "number": number, "headRefName": format!("topic-{number}"), "headRefOid": sha, "baseRefName": "main",
         "isCrossRepository": false, "isDraft": false, "author": { "login": "member", "is_bot": false },
     })
 }

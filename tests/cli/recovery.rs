@@ -21,7 +21,7 @@ fn a_signal_stops_the_check_posts_an_error_and_the_next_poll_tries_again() {
 
         world.give_signal("go");
         world.run(&["poll"]).ok();
-        assert_eq!(world.gh.states(&app.head()), ["pending", "error", "pending", "success"]);
+        assert_eq!(world.gh.story(&app.head()), "running, error, queued, running, success");
     }
 }
 

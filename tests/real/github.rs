@@ -70,7 +70,10 @@ fn settings_that_colour_ghs_output_change_nothing_and_every_page_of_pulls_is_see
     let noise = ["CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_DEBUG", "DEBUG"].map(|name| (name, "1"));
     Ran::of(world.command(&["poll", "--prs"]).envs(noise)).ok();
     assert_eq!(world.verdicts("app"), ["success"; 2]);
-    assert_eq!([stub.states(&oldest), stub.states(&bots)], [["pending", "success"]; 2]);
+    assert_eq!(stub.states(&oldest), ["pending", "success"]);
+    assert_eq!(stub.states(&bots), ["pending", "pending", "success"]);
+    let said = stub.statuses().pop().unwrap()["description"].to_string();
+    assert!(said.contains(&format!("; base {}", &app.head()[..7])), "{said}");
 }
 
 #[test]
@@ -117,6 +120,18 @@ fn a_renamed_repo_and_an_enterprise_host_are_reached() {
     world.run(&["poll"]).ok().omits("could not");
     assert_eq!(stub.statuses().pop().unwrap()["repo"], "owner/new");
     assert_eq!(stub.states(&app.head()), ["pending", "success"]);
+}
+
+#[test]
+fn a_verdict_by_hand_leaves_a_polled_one_in_place() {
+    let (world, app, stub) = start(json!({ "check": "false" }));
+    let sha =
+        app.land(&[(".local-ci.json", &crate::support::manifest(&json!([{ "run": "true" }])))]);
+    app.pose_as("https://github.com/owner/app.git");
+    world.run(&["poll"]).ok();
+    std::fs::remove_file(world.config_file()).unwrap();
+    world.run_in(&app.clone, &["run"]).ok().stderr("a machine that polls");
+    assert_eq!(stub.states(&sha), ["pending", "failure"]);
 }
 
 #[test]

@@ -150,6 +150,28 @@ fn slurm_spreads_a_runs_steps_over_nodes_and_reports_their_exit_codes() {
 }
 
 #[test]
+fn slots_spread_commits_over_slurms_nodes() {
+    let settings = json!({ "jobs": 2, "timeout": "2m", "branches": ["topic-*"] });
+    let (world, app) = wrapped("slurm", settings);
+    world.set("slots", json!(2));
+    let cluster = Cluster::start(&world);
+    // Neither commit's check ends until each node has one.
+    let meet = r#"echo "$(cat name) $LOCAL_CI_REF $LOCAL_CI_SLOT" >"$SIGNALS/$SLURMD_NODENAME"
+        until [ -e "$SIGNALS/node1" ] && [ -e "$SIGNALS/node2" ]; do sleep 0.02; done"#;
+    land_checks(&app, &[meet]);
+    for name in ["topic-a", "topic-b"] {
+        app.branch(name, &[("name", name)]);
+    }
+
+    cluster.run(&[BINARY, "poll"]).ok();
+
+    let mut seen = [world.trace("node1"), world.trace("node2")].concat();
+    seen.sort();
+    assert_eq!(seen, ["topic-a topic-a 1", "topic-b topic-b 2"]);
+    assert_eq!(world.verdicts("app"), ["success"; 2]);
+}
+
+#[test]
 fn a_step_fails_on_a_slurm_node_that_lacks_its_folder() {
     let (world, _app) = wrapped("slurm", json!({}));
     let cluster = Cluster::start(&world);

@@ -1,5 +1,6 @@
 //! Steering `tests/fake-gh`, and reading what it was sent.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 
@@ -40,6 +41,23 @@ impl FakeGh {
             .filter(|status| status.sha == sha)
             .map(|status| status.state)
             .collect()
+    }
+
+    /// The same as one line, with each `pending` by its description.
+    pub fn story(&self, sha: &str) -> String {
+        let own = self.statuses().into_iter().filter(|status| status.sha == sha);
+        let word = |it: Posted| if it.state == "pending" { it.description } else { it.state };
+        own.map(word).collect::<Vec<_>>().join(", ")
+    }
+
+    #[track_caller]
+    pub fn assert_nothing_pending(&self) {
+        let shown: HashMap<_, _> = self
+            .statuses()
+            .into_iter()
+            .map(|it| ((it.repo, it.sha, it.context), it.state))
+            .collect();
+        assert!(!shown.values().any(|state| state == "pending"), "{shown:?}");
     }
 
     /// What GitHub shows for the commit under the default context.

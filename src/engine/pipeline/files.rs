@@ -2,16 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Attempt;
 use crate::config::Repo;
 use crate::config::values::PathGlobs;
 use crate::engine::edits::EditRule;
-use crate::engine::reuse::TreeReuse;
 use crate::engine::target::TargetFiles;
 use crate::plan::manifest::Manifest;
-use crate::sys::interrupt;
 use crate::workspace::workdir::Baseline;
 use crate::workspace::{CheckedOut, CommitSource, Fetched, TrackedFiles};
 
@@ -24,25 +22,10 @@ pub(super) struct JobFiles {
 }
 
 impl Attempt<'_> {
-    /// `None` for a folder of the user's.
-    pub(super) fn fetch(&mut self) -> Result<Option<(CommitSource, Fetched)>> {
-        let TargetFiles::OfCommit(source) = &self.target.files else { return Ok(None) };
-        let mut source = source.clone().marked(&self.token);
-        let fetched = source.fetch(self.target.subject.commit().context("no commit is named")?)?;
-        if let Some(fault) = fetched.origin_fault().filter(|_| interrupt::pending().is_none()) {
-            self.engine.warn(&format!(
-                "origin is out of reach, so its branches and the tags are as your checkout has them: {fault}"
-            ));
-        }
-        self.recorder.run_mut().subject.title.clone_from(&fetched.commit.title);
-        self.tree_reuse = TreeReuse::new(&self.target, &fetched.commit.tree);
-        Ok(Some((source, fetched)))
-    }
-
     /// Where the files are, or will be.
     pub(super) fn top(&self) -> PathBuf {
         match &self.target.files {
-            TargetFiles::OfCommit(source) => source.path(self.target.lane()),
+            TargetFiles::OfCommit(source) => source.path(self.target.workspace()),
             TargetFiles::InFolder(top) => top.clone(),
         }
     }
@@ -54,7 +37,7 @@ impl Attempt<'_> {
         baseline: Baseline,
     ) -> Result<JobFiles> {
         let mut checked_out =
-            source.check_out(fetched, self.target.lane(), baseline, self.recorder.folder())?;
+            source.check_out(fetched, self.target.workspace(), baseline, self.recorder.folder())?;
         // One that cannot be read declares nothing here. The plan says what is wrong with it.
         let own = Manifest::load(&checked_out.top).unwrap_or_default();
         let configured = |key: fn(&Repo) -> &Option<PathGlobs>| key(self.target.settings?).clone();

@@ -1,5 +1,6 @@
 //! The one way from a target to a recorded run: files, plan, execute, record.
 
+mod fetch;
 mod files;
 
 use std::path::Path;
@@ -14,12 +15,12 @@ use super::surroundings::Surroundings;
 use super::target::{Planning, Target, TargetFiles};
 use super::{Engine, missing_requirements, project};
 use crate::exec::{self, Execution, Launcher};
-use crate::model::{Event, Label, Outcome, Plan, Policy, Run, StepRecord, Verdict};
+use crate::model::{Event, Label, Outcome, Plan, Policy, Recheck, Run, StepRecord, Verdict};
 use crate::store::caches::Lane;
 use crate::store::journal::Entry;
+use crate::sys::cancel::CancelLine;
 use crate::sys::files::Durability;
-use crate::sys::interrupt::{self, CancelLine};
-use crate::sys::{Token, parallel, test_hooks};
+use crate::sys::{Token, interrupt, parallel, test_hooks};
 use crate::workspace::cargo;
 use crate::workspace::workdir::{self, Baseline, Workdir};
 
@@ -33,6 +34,8 @@ enum Stopped {
     InCheckout(anyhow::Error),
     ByError(anyhow::Error),
     ByFullDisk,
+    /// There is nothing to check out, for this reason.
+    BeforeCheckout(Outcome),
 }
 
 impl From<anyhow::Error> for Stopped {
@@ -64,6 +67,8 @@ impl Engine<'_> {
             posts: is_commit && self.posts && target.project.slug.is_some(),
             context: is_commit.then(|| self.context_of(target.project).to_owned()),
             source: target.plan_source(),
+            recheck: target.recheck,
+            slot: target.slot,
             ..Run::new(&records.name, target.subject.clone(), target.policy)
         };
         let has_room = !is_commit || self.store.keep_reserve();
@@ -73,9 +78,8 @@ impl Engine<'_> {
         let entry =
             is_commit.then(|| self.open_entry(target.project, &recorder, &token)).transpose()?;
         self.listener.hear(Event::Opened(recorder.run()));
-        if let Some(entry) = &entry {
-            self.post_pending(entry, |destination| vec![destination.pending()]);
-            test_hooks::crash_point("pending");
+        if let Some(entry) = entry.as_ref().filter(|_| target.recheck.is_none()) {
+            self.show_as_running(entry);
         }
 
         let fixes = FixTracker::new(recorder.folder().clone());
@@ -121,7 +125,7 @@ impl Attempt<'_> {
             self.recorder.run_mut().steps = missing.into_iter().map(record).collect();
             return Ok(());
         }
-        let commit = self.fetch().map_err(Stopped::InCheckout)?;
+        let commit = self.fetch()?;
         let recalled =
             self.tree_reuse.as_ref().and_then(|tree| tree.recall(self.recorder.folder()));
         if let Some(steps) = recalled {
@@ -131,7 +135,7 @@ impl Attempt<'_> {
 
         let (store, records) = (&self.engine.store, &self.target.project.records);
         let lane = self.target.lane();
-        let _in_use = [records.lane_folder(lane), store.shared_cache(lane)]
+        let _in_use = [records.lane_folder(self.target.workspace()), store.shared_cache(lane)]
             .iter()
             .map(crate::store::caches::CacheFolder::start_using)
             .collect::<Result<Vec<_>>>()?;
@@ -212,7 +216,9 @@ impl Attempt<'_> {
         self.target.markers.take_in(&plan)?;
         let has_step_statuses =
             |entry: &&mut Entry| entry.destination.as_ref().is_some_and(|to| to.step_statuses);
-        if let Some(entry) = self.entry.as_mut().filter(has_step_statuses) {
+        if let Some(entry) = self.entry.as_mut().filter(has_step_statuses)
+            && self.target.recheck != Some(Recheck::Follow)
+        {
             // Recovery must know of each pending status before GitHub does.
             entry.run = self.recorder.run().clone();
             self.engine.store.journal().save(entry)?;
@@ -258,6 +264,7 @@ impl Attempt<'_> {
             }
             Stopped::ByError(error) => ("local-ci", exec::machine_fault(&error)),
             Stopped::ByFullDisk => ("local-ci", exec::disk_full(root)),
+            Stopped::BeforeCheckout(outcome) => ("checkout", outcome),
         };
         (stage, interrupt::pending().unwrap_or(outcome))
     }

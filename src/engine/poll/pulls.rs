@@ -1,44 +1,83 @@
 //! Which pull requests may run on this machine.
 
-use super::listing::{Head, Lister, Tier};
+use std::collections::BTreeSet;
+
+use super::listing::{Lister, Listing, OpenPulls, PullsWanted};
+use crate::config::Repo;
+use crate::git::refs::Refs;
 use crate::github::{Author, PullRequest, Rejection};
-use crate::model::{Sha, Trigger};
-use crate::store::health::PassedOver;
+use crate::model::{Head, Sha, Subject, Tier};
+use crate::store::health::{Health, PassedOver, Visibility};
 use crate::store::rate_limit::Quota;
 
 impl Lister<'_> {
     /// The heads of the pull requests that may be checked, oldest first and drafts last.
     pub(super) fn pull_requests(
         &self,
-        index: usize,
-        passed_over: &mut Vec<PassedOver>,
-    ) -> Result<Vec<Head>, Rejection> {
-        let repo = &self.config.repos[index];
+        wanted: &PullsWanted,
+        refs: &Refs,
+        health: &mut Health,
+        listing: &mut Listing<'_>,
+    ) -> Vec<Head> {
+        let repo = listing.repo;
+        if matches!(wanted, PullsWanted::None) {
+            return Vec::new();
+        }
+        let (pulls, is_public) = match self.ask_github(repo, &mut health.visibility) {
+            Ok(answer) => answer,
+            Err(rejection) => {
+                listing.faults.push(format!("no pull requests this time: {rejection}"));
+                listing.pulls = OpenPulls::Unknown;
+                return Vec::new();
+            }
+        };
+        let (mut open, mut heads) = (Vec::new(), Vec::new());
+        for pull in pulls {
+            let subject = subject_of(&pull, repo, refs);
+            open.extend(subject.clone());
+            if let Some(reason) = objection(&pull, is_public, &repo.pr_authors) {
+                health.passed_over.push(PassedOver { number: pull.number, reason });
+            } else if !matches!(wanted, PullsWanted::Only(some) if !some.contains(&pull.number)) {
+                let tier = if pull.is_draft { Tier::Draft } else { Tier::PullRequest };
+                heads.extend(subject.map(|subject| Head {
+                    repo: repo.name().into(),
+                    subject,
+                    tier,
+                }));
+            }
+        }
+        listing.pulls = OpenPulls::Listed(open);
+        heads
+    }
+
+    /// The open pull requests, and whether the repo is public.
+    fn ask_github(
+        &self,
+        repo: &Repo,
+        known: &mut Option<Visibility>,
+    ) -> Result<(Vec<PullRequest>, bool), Rejection> {
         let (slug, limit) = (&repo.slug, |quota| self.store.rate_limit(&repo.slug.host, quota));
         let mut pulls = limit(Quota::GraphQl).allow(|| self.github.pull_requests(slug))?;
         pulls.sort_by_key(|pull| (pull.is_draft, pull.number));
-        let is_public = pulls.iter().any(|pull| !pull.is_cross_repository)
-            && !limit(Quota::Rest)
-                .allow(|| self.github.repository(slug))
-                .map_err(|rejection| Rejection {
-                    cause: format!("GitHub cannot say whether the repo is public: {rejection}"),
-                    ..rejection
-                })?
-                .private;
-
-        let mut heads = Vec::new();
-        for pull in pulls {
-            if let Some(reason) = objection(&pull, is_public, &repo.pr_authors) {
-                passed_over.push(PassedOver { number: pull.number, reason });
-                continue;
-            }
-            let tier = if pull.is_draft { Tier::Draft } else { Tier::PullRequest };
-            let trigger = Trigger::PullRequest(pull.number);
-            let head = |sha| Head::new(index, tier, sha, &pull.head_ref_name, trigger);
-            heads.extend(pull.head_ref_oid.parse().map(head));
+        let own = pulls.iter().filter(|pull| !pull.is_cross_repository);
+        let heads: BTreeSet<Sha> = own.filter_map(|pull| pull.head_ref_oid.parse().ok()).collect();
+        if heads.iter().any(|head| known.as_ref().is_none_or(|it| !it.asked_for.contains(head))) {
+            let asked = limit(Quota::Rest).allow(|| self.github.repository(slug));
+            let found = asked.map_err(|rejection| Rejection {
+                cause: format!("GitHub cannot say whether the repo is public: {rejection}"),
+                ..rejection
+            })?;
+            *known = Some(Visibility { is_public: !found.private, asked_for: heads });
         }
-        Ok(heads)
+        Ok((pulls, known.as_ref().is_none_or(|known| known.is_public)))
     }
+}
+
+fn subject_of(pull: &PullRequest, repo: &Repo, refs: &Refs) -> Option<Subject> {
+    let (head, base) = (pull.head_ref_oid.parse().ok()?, pull.base_ref_name.clone());
+    let mut subject = repo.pull_request(pull.number, head, &pull.head_ref_name, base);
+    refs.update_base(&mut subject);
+    Some(subject)
 }
 
 fn objection(pull: &PullRequest, is_public: bool, allowed: &[String]) -> Option<String> {

@@ -170,7 +170,7 @@ impl<'a> StepReuse<'a> {
                 self.records
                     .remember(&key, &Pass { origin, step: id, artifacts, had_unreviewed_caches })
             }
-            Outcome::Passed | Outcome::Cancelled | Outcome::Interrupted => Ok(()),
+            ref outcome if *outcome == Outcome::Passed || outcome.is_cut_short() => Ok(()),
             _ => self.records.forget(&key),
         };
         self.engine.or_warn("could not note the result for reuse", noted);

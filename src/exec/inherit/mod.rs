@@ -14,7 +14,8 @@ use crate::sys::{Environment, files, paths};
 use crate::workspace::cargo;
 
 /// The last two are how `git -c` reaches a hook, and so belong to another repository.
-const NEVER: [&str; 3] = ["LOCAL_CI_PR", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"];
+const NEVER: [&str; 4] =
+    ["LOCAL_CI_PR", "LOCAL_CI_BASE_SHA", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"];
 
 /// A shorter text could be part of any value by chance.
 const SHORTEST_TOKEN: usize = 8;

@@ -14,13 +14,13 @@ use super::rerun::Rerun;
 use super::screens::{ArtifactsScreen, ChosenRun, Pace, Reply, Repos, Runs, Screen, Steps};
 use super::{chrome, look};
 use crate::config::Config;
+use crate::engine::select;
 use crate::error;
-use crate::model::{RunId, RunStatus};
+use crate::model::{Outcome, RunId, RunStatus};
 use crate::report::out::{PLAIN, RED};
 use crate::report::summary;
 use crate::store::Store;
 use crate::store::overview::Brief;
-use crate::sys::interrupt::CancelLine;
 
 /// Ages on the screen grow, and some troubles leave no trace in the [`Pulse`].
 const REDRAW_EVERY: Duration = Duration::from_secs(10);
@@ -164,8 +164,16 @@ impl App {
     fn cancel(&mut self) -> Result<()> {
         let ChosenRun { records, brief } =
             self.screen().chosen_run().context("nothing is running")?;
+        // The list of repos shows one run of each, and which of several is meant is for the user to say.
+        if self.screens.len() == 1
+            && select::running(&Store::at(self.config.state()), Some(&records))?.len() > 1
+        {
+            self.screens.push(Box::new(Runs::new(records)));
+            self.say("several checks are running; choose one, and press c again".to_owned());
+            return Ok(());
+        }
         let running = brief.run.filter(|_| brief.status == RunStatus::Running);
-        if !running.is_some_and(|id| CancelLine::call(&records.run(id).cancel_line())) {
+        if !running.is_some_and(|id| records.run(id).cancel(&Outcome::Cancelled)) {
             bail!("that run is not running");
         }
         self.say(format!("asked the run of {} to stop", brief.subject.short()));

@@ -6,13 +6,14 @@ use anyhow::{Result, bail, ensure};
 use bytesize::ByteSize;
 
 use super::Finding;
-use crate::config::{Config, Repo};
+use crate::config::{Config, PrCheck, Repo};
 use crate::engine::{Project, missing_requirements};
 use crate::error::Problem;
+use crate::git::merge;
 use crate::github::{GitHub, Rejection, Trouble};
 use crate::model::Outcome;
 use crate::setup::programs;
-use crate::store::caches::Lane;
+use crate::store::caches::WorkspaceId;
 use crate::store::{RepoStore, Store};
 use crate::sys::{Cmd, files, parallel};
 use crate::text;
@@ -52,7 +53,7 @@ fn examine_repo(config: &Config, repo: &Repo, (has_git, has_gh): (bool, bool)) -
             findings.push(finding(&tool, Err(not_on_path(&tool, &install, config).into())));
         }
     }
-    let plan = project.preview(&source.path(Lane::NamedBranches)).unwrap_or_default();
+    let plan = project.preview(&source.path(WorkspaceId::FIRST)).unwrap_or_default();
     for program in programs::of_repo(repo, plan.steps()) {
         let found = finding(&program, location(&program, repo, config));
         findings.extend(
@@ -83,9 +84,10 @@ fn git_version(config: &Config) -> Result<String> {
     let version = version_of("git", "install it with your package manager", config)?;
     let numbers: Vec<u32> =
         version.split([' ', '.']).filter_map(|part| part.parse().ok()).collect();
-    let [major, minor] = OLDEST_GIT;
+    let merges = config.repos.iter().any(|repo| repo.prs && repo.pr_check != PrCheck::Head);
+    let oldest @ [major, minor] = if merges { merge::OLDEST_GIT } else { OLDEST_GIT };
     ensure!(
-        numbers[..] >= OLDEST_GIT[..],
+        numbers[..] >= oldest[..],
         Problem::failed(
             format!("{version} is too old"),
             format!("upgrade git to {major}.{minor} or later")
@@ -118,7 +120,7 @@ fn access(config: &Config, repo: &Repo) -> Result<String> {
             Trouble::SignedOut => {
                 Problem::failed("gh is not signed in, or cannot open its keyring here", &sign_in)
             }
-            Trouble::Refused => Problem::failed(
+            Trouble::Refused | Trouble::NotFound => Problem::failed(
                 format!("gh's account cannot see {slug}"),
                 format!("fix `slug`, or change account: {sign_in}"),
             ),
@@ -154,7 +156,7 @@ fn readiness(source: &CommitSource, records: &RepoStore) -> Result<String> {
     if records.restore_point()?.is_none() {
         source.inspect()?;
     }
-    Ok(source.path(Lane::NamedBranches).display().to_string())
+    Ok(source.path(WorkspaceId::FIRST).display().to_string())
 }
 
 fn branches(config: &Config, repo: &Repo, source: &CommitSource) -> Result<String> {

@@ -25,6 +25,7 @@ pub fn restore(records: &RepoStore) -> Result<()> {
 pub fn repair(records: &RepoStore) -> Result<()> {
     match records.restore_point() {
         Ok(None) => Ok(()),
+        Ok(Some(point)) if records.run(point.run).is_running() => Ok(()),
         Err(error) if ProblemKind::NewerFormat.explains(&error) => Err(error),
         // Since then the user may have worked there, so what is moved aside is kept for good.
         Ok(Some(point)) if !point.is_owned => {

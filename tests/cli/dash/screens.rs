@@ -164,3 +164,19 @@ fn every_screen_survives_every_size() {
     }
     dash.shows("› artifacts").keys("?").shows("search the log").keys(ESC).shows("combined.log");
 }
+
+#[test]
+fn several_runs_and_the_queue_are_shown_and_cancel_asks_which() {
+    let check = format!(r#"echo >> "$SIGNALS/started"; {}"#, crate::support::HOLD);
+    let (world, app) = World::with_app(json!({ "check": check, "branches": ["**"] }));
+    world.set("slots", json!(2));
+    let shas = ["a", "b", "c"].map(|name| app.branch(name, &[(name, "")]));
+    let _poll = world.spawn(&["poll"]);
+    crate::support::wait_until("both slots", || world.trace("started").len() == 2);
+    let mut dash = Dash::open(&world);
+    dash.shows("2 running")
+        .shows("2 queued")
+        .shows(&format!("queued 2: app {} (c)", &shas[2][..7]));
+    dash.keys("c").shows("choose one").keys("c").comes_to_show("cancelled");
+    assert_eq!(world.verdicts("app"), ["error"]);
+}

@@ -24,15 +24,11 @@ fn table(world: &World) -> String {
 #[test]
 fn a_first_crontab_gets_one_line_however_often_it_is_installed() {
     let world = world();
-    world
-        .run(&["install", "cron"])
-        .ok()
-        .stdout("now polls every 10m")
-        .stdout("next: `local-ci add");
+    world.run(&["install", "cron"]).ok().stdout("now polls every 1m").stdout("next: `local-ci add");
     world.run(&["install", "cron"]).ok().stdout("already polls");
 
     let table = table(&world);
-    assert!(table.starts_with("*/10 * * * * ") && table.contains("/local-ci"), "{table}");
+    assert!(table.starts_with("* * * * * ") && table.contains("/local-ci"), "{table}");
     assert_eq!(table.lines().count(), 1);
 }
 
@@ -101,7 +97,7 @@ fn the_line_polls_with_the_users_config_whatever_its_paths_hold() {
     Ran::of(install.args(["install", "cron"])).ok().stdout("next: `local-ci doctor`");
 
     let table = table(&world);
-    let command = table.strip_prefix("*/10 * * * * ").unwrap();
+    let command = table.strip_prefix("* * * * * ").unwrap();
     assert!(!command.replace(r"\%", "").contains('%') && !command.contains(r"\\"), "{command}");
     Ran::of(world.program("sh").args(["-c", &command.replace(r"\%", "%")])).ok().stdout("success");
     assert!(odd.join("state/local-ci/app/results.tsv").exists());

@@ -10,10 +10,11 @@ use ratatui::widgets::{Paragraph, Wrap};
 
 use super::{ChosenRun, Pace, Reply, Runs, Screen};
 use crate::config::Config;
+use crate::model::Head;
 use crate::report::dash::keys::Key;
 use crate::report::dash::list::List;
 use crate::report::dash::look;
-use crate::report::out::{self, BOLD, DIM, PLAIN, RED, YELLOW};
+use crate::report::out::{self, BOLD, CYAN, DIM, PLAIN, RED, YELLOW};
 use crate::report::status;
 use crate::store::overview::{Brief, Overview, RepoOverview};
 use crate::store::{RepoStore, Store};
@@ -55,7 +56,10 @@ impl Screen for Repos {
         let polled = overview.last_poll.take().map(|time| format!("last poll {}", text::ago(time)));
         let title = look::span(BOLD, text::count(count, "repo")).into();
         let upper = look::section(frame, upper, &title, &polled.unwrap_or_default());
-        let rows: Vec<_> = self.shown[self.list.view(count, upper)].iter().map(row).collect();
+        let rows: Vec<_> = self.shown[self.list.view(count, upper)]
+            .iter()
+            .map(|repo| row(repo, &overview.queue))
+            .collect();
         self.list.draw(frame, upper, &rows);
         match self.chosen() {
             Some((_, repo)) => draw_status(frame, lower, repo, overview),
@@ -93,7 +97,7 @@ fn briefs(repo: &RepoOverview) -> impl Iterator<Item = &Brief> {
     repo.recent.iter().chain(&repo.running)
 }
 
-fn row(repo: &RepoOverview) -> [Line<'static>; 5] {
+fn row(repo: &RepoOverview, queue: &[Head]) -> [Line<'static>; 5] {
     let mark = |Brief { status, .. }: &Brief| {
         look::span(out::style_of_status(*status), out::symbol(*status))
     };
@@ -104,6 +108,12 @@ fn row(repo: &RepoOverview) -> [Line<'static>; 5] {
     }
     if !repo.unposted.is_empty() {
         words.push((YELLOW, format!("{} not posted", repo.unposted.len())));
+    }
+    if repo.running.len() > 1 {
+        words.push((CYAN, format!("{} running", repo.running.len())));
+    }
+    if let queued @ 1.. = queue.iter().filter(|head| head.repo == repo.name).count() {
+        words.push((DIM, format!("{queued} queued")));
     }
     if let Some(Brief { subject, .. }) = latest {
         words.extend([(PLAIN, subject.short()), look::reference(subject)]);

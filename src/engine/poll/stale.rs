@@ -1,0 +1,102 @@
+//! Ending the runs and the `queued` statuses of commits that are no longer heads.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::listing::{Listing, OpenPulls};
+use crate::engine::Engine;
+use crate::model::{Destination, Occasion, Outcome, Status, Subject, Trigger};
+use crate::store::announced::Announcement;
+use crate::store::journal::Entry;
+
+impl Engine<'_> {
+    /// A named branch's run is left to finish, since its check may deploy.
+    pub(super) fn stop_superseded(&self, running: &[Entry], listings: &[Listing<'_>]) {
+        for entry in running {
+            let subject = &entry.run.subject;
+            // Whoever asks for a commit by its sha wants that one.
+            if matches!(subject.trigger(), Some(Trigger::PullRequest(_) | Trigger::TopicBranch))
+                && !subject.is_bare_commit()
+                && let Some(listing) = listings.iter().find(|it| it.repo.name() == entry.run.repo)
+                && let Some(superseded) = listing.supersession_of(subject)
+            {
+                self.store.folder_of(entry).cancel(&superseded);
+            }
+        }
+    }
+
+    pub(super) fn finish_dropped(&self, listings: &[Listing<'_>]) -> Result<()> {
+        let is_ours = |note: &Announcement| {
+            note.config == self.config.file.to_string_lossy() || !Path::new(&note.config).exists()
+        };
+        for note in self.store.announcements().into_iter().filter(is_ours) {
+            let listing = listings.iter().find(|it| it.repo.name() == note.head.repo);
+            let is_watched = self.config.find(&note.head.repo).is_some();
+            if !is_watched || listing.is_some_and(|listing| self.has_dropped(listing, &note)) {
+                self.finish_announcement(&note, || self.last_word_on(&note, listing))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// In doubt, as during an outage, it has not.
+    fn has_dropped(&self, listing: &Listing<'_>, note: &Announcement) -> bool {
+        let is_pull = note.head.subject.pull_request().is_some();
+        let is_known =
+            listing.refs.is_some() && !(is_pull && matches!(listing.pulls, OpenPulls::Unknown));
+        let is_due = listing.due.iter().any(|head| head.sha() == note.head.sha());
+        let has_moved = (self.destination_while_queued(listing.repo))
+            .is_some_and(|now| !now.is_same_status_as(&note.destination));
+        is_known && !is_due || has_moved || self.store.repo(&note.head.repo).refusal().is_some()
+    }
+
+    /// The commit's verdict if it is still a head that needs no other, and else why it has none.
+    fn last_word_on(
+        &self,
+        note: &Announcement,
+        listing: Option<&Listing<'_>>,
+    ) -> Result<Vec<Status>> {
+        let Announcement { head, destination, .. } = note;
+        let (records, sha) = (self.store.repo(&head.repo), head.sha());
+        // A topic's green is no answer for a pull request that this poll has not seen closed.
+        let is_settled = listing.is_some_and(|listing| {
+            listing.settled.contains(sha)
+                && listing.due.iter().all(|head| head.sha() != sha)
+                && (head.subject.pull_request().is_none()
+                    || matches!(listing.pulls, OpenPulls::Listed(_)))
+        });
+        let verdict = is_settled.then(|| records.verdict_of(sha)).transpose()?.flatten();
+        if let Some(run) = verdict.and_then(|row| records.record_of(&row)).filter(|run| run.posts) {
+            return Ok(Destination { target_url: self.link_to(&run), ..destination.clone() }
+                .verdicts(&run));
+        }
+        let reason = match listing.and_then(|listing| listing.supersession_of(&head.subject)) {
+            Some(superseded) => superseded.headline(),
+            None if records.refusal().is_some() => {
+                "no check can start; see `local-ci status`".into()
+            }
+            None => "taken off the queue with no verdict".to_owned(),
+        };
+        Ok(vec![destination.dropped(&reason)])
+    }
+}
+
+impl Listing<'_> {
+    /// `None` while the commit is the head of anything that the same run would answer for.
+    fn supersession_of(&self, subject: &Subject) -> Option<Outcome> {
+        let is_same = |head: &Subject| {
+            head.commit() == subject.commit() && Occasion::of(head) == Occasion::of(subject)
+        };
+        match (subject.pull_request(), &self.pulls) {
+            (Some(_), OpenPulls::Listed(open)) if open.iter().any(is_same) => None,
+            (Some(number), OpenPulls::Listed(open)) => {
+                let now = open.iter().find(|pull| pull.pull_request() == Some(number));
+                let by = now.and_then(Subject::commit).filter(|&it| Some(it) != subject.commit());
+                Some(Outcome::Superseded { by: by.cloned() })
+            }
+            _ if self.branches.iter().any(|head| is_same(&head.subject)) => None,
+            _ => self.refs.as_ref()?.supersession_of(subject),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! A pull request is checked as it would be merged.
+
+use serde_json::{Value, json};
+
+use crate::pulls::pull;
+use crate::support::{Repo, World};
+
+/// Fails where `a` meets `b`.
+const CHECK: &str = r#"echo "$LOCAL_CI_SHA ${LOCAL_CI_BASE_SHA:-none} $(git rev-parse HEAD^{tree})" >> "$SIGNALS/ran"
+    test ! -e a || test ! -e b"#;
+
+/// Pull request 1 has `own`, and main has had `landed` since it forked.
+fn forked(
+    own: (&str, &str),
+    landed: (&str, &str),
+    more: impl Fn(&Repo) -> Value,
+) -> (World, Repo, String) {
+    let world = World::new();
+    let app = world.repo("app");
+    let mut settings = more(&app);
+    (settings["check"], settings["prs"]) = (json!(CHECK), json!(true));
+    world.configure(&[app.entry(settings)]);
+    let sha = app.branch("topic-1", &[own]);
+    app.land(&[landed]);
+    world.gh.open_pulls(&[pull(1, &sha)]);
+    (world, app, sha)
+}
+
+fn clashing(more: impl Fn(&Repo) -> Value) -> (World, Repo, String) {
+    forked(("a", ""), ("b", ""), more)
+}
+
+#[test]
+fn it_gets_the_files_of_a_fresh_clone_merged_into_its_base() {
+    for in_workdir in [false, true] {
+        let (world, app, sha) =
+            clashing(
+                |app| if in_workdir { json!({ "workdir": app.worktree() }) } else { json!({}) },
+            );
+        let (base, refs) = (app.head(), app.git(&["for-each-ref"]));
+        world.run(&["poll"]).ok();
+        assert_eq!(app.git(&["for-each-ref"]), refs);
+
+        app.git(&["merge", "-q", "--no-edit", &sha]);
+        let tree = app.git(&["rev-parse", "HEAD^{tree}"]);
+        assert_eq!(world.trace("ran")[1], format!("{sha} {base} {tree}"));
+        assert!(world.trace("ran")[0].contains(" none "));
+        let status = world.gh.latest(&sha);
+        assert_eq!(status.state, "failure");
+        assert!(status.description.contains(&format!("; base {}; log ", &base[..7])), "{status:?}");
+    }
+}
+
+#[test]
+fn head_checks_it_alone() {
+    let (world, _app, sha) = clashing(|_| json!({ "pr_check": "head" }));
+    world.run(&["poll"]).ok();
+    assert!(world.trace("ran")[1].starts_with(&format!("{sha} none ")));
+    assert_eq!(
+        world.gh.latest(&sha).description,
+        "passed in 0s".replace('0', &world.rows("app")[1][3])
+    );
+}
+
+#[test]
+fn no_run_of_the_head_alone_answers_for_the_merge_or_covers_its_red() {
+    let (world, app, sha) = clashing(|_| json!({}));
+    world.run(&["run", "app", &sha]).ok();
+    world.run(&["poll"]).ok();
+    assert_eq!(world.gh.latest(&sha).state, "failure");
+    for name in ["#1", "topic-1", &sha, "--again=3"] {
+        world.run(&["run", "app", name]).code(1).stdout("#1 topic-1");
+    }
+    world.run_in(&app.clone, &["run", "--commit", &sha]).stderr("keeps its earlier verdict");
+    assert_eq!(world.gh.latest(&sha).state, "failure");
+    world.run(&["wait", "app", "topic-1"]).code(1);
+}
+
+#[test]
+fn a_conflict_is_an_error_until_either_side_moves() {
+    let (world, app, sha) = forked(("é x", "mine"), ("é x", "theirs"), |_| json!({}));
+    world.run(&["poll"]).ok().stderr("merge main into the branch");
+    world.run(&["poll"]).ok().silent();
+    let said = world.gh.latest(&sha).description;
+    assert!(said.starts_with("merge conflict with main: é x; base "), "{said}");
+
+    app.land(&[("other", "")]);
+    world.run(&["poll"]).ok();
+    app.land(&[("é x", "mine")]);
+    world.run(&["poll"]).ok();
+    assert_eq!(world.gh.story(&sha), "queued, running, error, error, running, success");
+
+    let unrelated = app.git(&["commit-tree", "-m", "Start again", "HEAD^{tree}"]);
+    app.git(&["push", "-qf", "origin", &format!("{unrelated}:refs/heads/topic-1")]);
+    world.gh.open_pulls(&[pull(1, &unrelated)]);
+    world.run(&["poll"]).ok().stdout("no commit in common");
+}
+
+#[test]
+fn each_base_gets_its_own_run_and_an_open_pull_requests_red_stands() {
+    let (world, app, sha) = clashing(|_| json!({}));
+    app.git(&["push", "-q", "origin", "HEAD~:refs/heads/stable"]);
+    let mut backport = pull(2, &sha);
+    backport["baseRefName"] = json!("stable");
+    world.gh.open_pulls(&[pull(1, &sha), backport.clone()]);
+    world.run(&["poll"]).ok();
+    assert_eq!(world.verdicts("app"), ["success", "failure", "success"]);
+    assert_eq!(world.gh.latest(&sha).state, "failure");
+
+    world.gh.open_pulls(std::slice::from_ref(&backport));
+    world.run(&["poll"]).ok();
+    world.run(&["wait", "app", "#2"]).ok();
+    assert_eq!(world.gh.latest(&sha).state, "success");
+
+    world.gh.open_pulls(&[pull(1, &sha), backport]);
+    world.run(&["poll"]).ok();
+    assert_eq!(world.gh.latest(&sha).state, "failure");
+    assert_eq!(world.verdicts("app").len(), 3);
+}
+
+#[test]
+fn reuse_goes_by_the_merged_tree() {
+    let (world, app, sha) = forked(("a", ""), ("c", ""), |_| json!({ "reuse": true }));
+    world.run(&["poll"]).ok();
+    world.gh.open_pulls(&[]);
+    app.git(&["merge", "-q", "--squash", &sha]);
+    app.land(&[]);
+    world.run(&["poll"]).ok().stdout(&format!("reused from {}", &sha[..7]));
+    world.run(&["run", "app", &sha, "--no-status"]).ok().omits("reused");
+    assert_eq!(world.trace("ran").len(), 3);
+}
+
+#[test]
+fn a_git_that_cannot_merge_is_named() {
+    let (world, _app, sha) = clashing(|_| json!({}));
+    let git = which::which("git").unwrap();
+    let old =
+        "case $* in *merge-tree*) exit 129;; *--version*) echo git version 2.34.1; exit;; esac";
+    world.tool("git", &format!("{old}; exec {} \"$@\"", git.display()));
+    world.run(&["poll"]).ok().stderr("set `pr_check` to");
+    assert!(world.gh.latest(&sha).description.starts_with("git 2.38 or later is missing"));
+    world.run(&["doctor"]).code(1).stdout("upgrade git to 2.38");
+}
+
+#[test]
+fn an_idle_poll_makes_one_call_to_github() {
+    for repo in [r#"{"private":true}"#, r#"{"private":false}"#] {
+        let (world, _app, _) = clashing(|_| json!({ "pr_check": "follow" }));
+        world.gh.set("repo.json", repo);
+        world.run(&["poll"]).ok();
+        let before = world.gh.calls().len();
+        world.run(&["poll"]).ok().silent();
+        assert_eq!(world.gh.calls().len(), before + 1);
+    }
+}
