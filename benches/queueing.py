@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import time
@@ -15,8 +16,10 @@ from harness import PROJECT, Benchmark, World, faster
 
 # The first release, which has no queue.
 BASELINE = os.environ.get("BASELINE", "ecdf570")
-# How many seconds stand for one minute of the day.
-MINUTE = 0.5
+# How many seconds stand for one minute of the day. With fewer, a listing of heads would outlive a
+# check, as it does not in real life.
+MINUTE = 2.6
+CHECK_MINUTES = (4, 6, 8)
 WORKING_DAY = 8 * 60
 
 
@@ -58,11 +61,9 @@ class Replay:
 
     def __init__(self, root: Path, binary: Path, check_minutes: int) -> None:
         root.mkdir()
-        self.world, self.binary = World(root), binary
+        self.world, self.binary = World(root), shutil.copy(binary, root)
         self.world.repo("app")
         self.world.configure([self.world.entry("app", prs=True, check=f"sleep {check_minutes * MINUTE}")])
-        # A listing is good for ten seconds, which must shrink with the day.
-        self.world.env["LOCAL_CI_LISTING_LIFE"] = f"{int(MINUTE * 1000 / 6)}ms"
         self.world.write("bin/hook", 'case $call in *state=success*) echo "$(date +%s.%N) $call" >>"$dir/greens";; esac')
         self.open: dict[int, str] = {}
         self.last_pushes: dict[int, tuple[str, float]] = {}
@@ -106,23 +107,26 @@ class Replay:
                 for number, (sha, pushed) in self.last_pushes.items() for line in reversed(lines) if sha in line}
 
 
-def debug_build(commit: str | None) -> Path:
-    """Only a debug build lets the life of a listing be set."""
-    source = PROJECT if commit is None else PROJECT / "target" / f"source-{commit}"
+def build_of(commit: str) -> Path:
+    source = PROJECT / "target" / f"source-{commit}"
     if not source.exists():
         source.mkdir()
         subprocess.run(f"git archive {commit} | tar -xC '{source}'", shell=True, cwd=PROJECT, check=True)
-    subprocess.run(["cargo", "build", "--quiet", "--locked"], cwd=source, check=True)
-    return source / "target/debug/local-ci"
+    subprocess.run(["cargo", "build", "--quiet", "--locked", "--release"], cwd=source, check=True)
+    return source / "target/release/local-ci"
 
 
 def team_day(world: World) -> None:
-    binaries, events = [debug_build(None), debug_build(BASELINE)], sorted(day(int(os.environ.get("SEED", "1"))))
-    for minutes in map(int, os.environ.get("CHECK_MINUTES", "4 6 8").split()):
-        replays = [Replay(world.root / f"{minutes}-{n}", binary, minutes) for n, binary in enumerate(binaries)]
-        with ThreadPoolExecutor() as both:
-            ours, old = both.map(lambda replay: replay.median_wait(list(events)), replays)
-        faster(f"A replayed day, {minutes}-minute check: median wait", ours, old, BASELINE, 2)
+    """All replays run side by side, since their checks only sleep."""
+    binaries = {"ours": world.root / "bin/local-ci", "baseline": build_of(BASELINE)}
+    events = sorted(day(int(os.environ.get("SEED", "1"))))
+    replays = {(minutes, name): Replay(world.root / f"{name}-{minutes}", binary, minutes)
+               for minutes in CHECK_MINUTES for name, binary in binaries.items()}
+    with ThreadPoolExecutor(len(replays)) as all_at_once:
+        waits = dict(zip(replays, all_at_once.map(lambda replay: replay.median_wait(list(events)), replays.values())))
+    for minutes in CHECK_MINUTES:
+        what = f"A replayed day, {minutes}-minute check, median wait"
+        faster(what, waits[minutes, "ours"], waits[minutes, "baseline"], BASELINE, 2)
 
 
 BENCHMARKS: list[Benchmark] = [slots, team_day]
