@@ -43,7 +43,12 @@ impl Args {
         }
         running.retain(|(folder, _)| folder.cancel(&Outcome::Cancelled));
         if running.is_empty() {
-            out::say("nothing is running");
+            let is_queued = repo.is_some_and(|repo| select::is_queued(&store, &repo, reference));
+            out::say(if is_queued {
+                "nothing is running for it yet; it is queued, and can be cancelled once it starts"
+            } else {
+                "nothing is running"
+            });
         }
         for (folder, run) in running {
             out::tell(format_args!("{}: stopping the check of {}", run.repo, run.subject.short()));

@@ -3,6 +3,8 @@
 //! An announcement is saved before the journal is read, and a run's entry is saved before the
 //! announcement is looked for. So one of the two always sees the other, and `queued` never comes last.
 
+use std::time::SystemTime;
+
 use anyhow::Result;
 
 use super::history::{self, Need};
@@ -37,7 +39,8 @@ impl Engine<'_> {
             return Ok(Announced::NeedNotBe);
         };
         let (status, config) = (destination.queued(), self.config.file.display().to_string());
-        let note = Announcement { head: head.clone(), destination, config };
+        let note =
+            Announcement { head: head.clone(), destination, config, since: SystemTime::now() };
         self.store.save_announcement(&outbox, &note)?;
         if self.has_open_entry(head)? || !is_new()? {
             self.store.drop_announcement(&outbox, &note)?;

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::{Engine, Project};
 use crate::github::{GitHub, Rejection, Trouble};
 use crate::model::{Destination, Run, Sha, Slug, Status, UnsentStatuses};
+use crate::store::health::Health;
 use crate::store::journal::Entry;
 use crate::store::outbox::Outbox;
 use crate::store::rate_limit::Quota;
@@ -65,10 +66,21 @@ impl Engine<'_> {
         self.send(&outbox, entry, &mut 0).map(drop)
     }
 
-    /// Puts a recorded run's verdict in the outbox, for where the config sends it now.
-    pub(super) fn post_again(&self, project: &Project<'_>, run: Run) -> Result<()> {
+    /// Puts the commit's verdict in the outbox, for where the config sends it now.
+    pub(super) fn post_again(&self, project: &Project<'_>, sha: &Sha, seen: &Health) -> Result<()> {
+        // With the outbox open, any run that ends from now on posts after us.
+        let (outbox, records) = (self.store.open_outbox()?, &project.records);
+        let shows_pending = |entry: &Entry| {
+            let Run { repo, posts, recheck, .. } = &entry.run;
+            *repo == records.name && entry.sha() == sha && *posts && recheck.is_none()
+        };
+        let is_pending = self.store.live_entries()?.iter().any(shows_pending);
+        let row = records.verdict_given(&records.results().attempts_of(sha)?, seen);
+        let Some(run) = row.filter(|_| !is_pending).and_then(|row| records.record_of(&row)) else {
+            return Ok(());
+        };
         let Some(destination) = self.destination(project, Some(&run)) else { return Ok(()) };
-        let (outbox, mut statuses) = (self.store.open_outbox()?, destination.verdicts(&run));
+        let mut statuses = destination.verdicts(&run);
         let mut entry =
             Entry { run, token: Token::new()?, destination: Some(destination), unsent: None };
         outbox.supersede(&entry, &statuses)?;
@@ -110,7 +122,12 @@ impl Engine<'_> {
             match self.send(&outbox, &mut entry, &mut sent)? {
                 Sent::Posted => {
                     let Run { repo, subject, .. } = &entry.run;
-                    self.progress(&format!("{repo}: posted the verdict on {}", subject.short()));
+                    if entry.run.id > 0 {
+                        self.progress(&format!(
+                            "{repo}: posted the verdict on {}",
+                            subject.short()
+                        ));
+                    }
                     delivery.posted += 1;
                 }
                 Sent::Withheld => {}

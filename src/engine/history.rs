@@ -1,5 +1,7 @@
 //! What a commit's earlier checks mean for the next one.
 
+use std::time::{Duration, SystemTime};
+
 use anyhow::Result;
 
 use super::missing_requirements;
@@ -14,6 +16,8 @@ pub enum Need {
     /// It has a verdict, from before its base moved.
     Recheck(Recheck),
     Nothing,
+    /// Nothing until some time has passed.
+    NotYet,
     /// It is checked as soon as these are installed.
     Tools(Vec<Outcome>),
 }
@@ -31,6 +35,11 @@ pub fn need(repo: &Repo, records: &RepoStore, head: &Subject, rows: &[Row]) -> N
     let is_followed =
         repo.pr_check == PrCheck::Follow && head.base.is_some() && latest.state == State::Success;
     match next_try(records, &own) {
+        Retry::Never if latest.state == State::Error => match last_chance(records, &own) {
+            Some(time) if time > SystemTime::now() => Need::NotYet,
+            Some(_) if !records.outranks(rows, head.trigger()) => Need::Check,
+            _ => Need::Nothing,
+        },
         Retry::Never if !is_followed => Need::Nothing,
         _ if records.outranks(rows, head.trigger()) => Need::Nothing,
         Retry::Never if has_base_moved() => Need::Recheck(Recheck::Follow),
@@ -47,6 +56,19 @@ pub fn need(repo: &Repo, records: &RepoStore, head: &Subject, rows: &[Row]) -> N
 /// When the commit with these rows is tried again, given the attempts that it has used up.
 pub fn next_try(records: &RepoStore, rows: &[Row]) -> Retry {
     Retry::after(rows.iter().map(|row| retry_of(records, row)))
+}
+
+/// Polls that come every minute use up the attempts before a short outage is over. This is when a commit
+/// that has fared so gets one more.
+fn last_chance(records: &RepoStore, rows: &[Row]) -> Option<SystemTime> {
+    const SHORT_OUTAGE: Duration = Duration::from_mins(20);
+    let is_attempt = |row: &&Row| {
+        // An upgrade checks nothing again.
+        retry_of(records, row) == Retry::Later
+            && records.record_of(row).is_some_and(|run| run.context.is_some())
+    };
+    let chance = rows.iter().take_while(is_attempt).last()?.time + SHORT_OUTAGE;
+    Some(chance).filter(|&chance| rows[0].time < chance)
 }
 
 fn retry_of(records: &RepoStore, row: &Row) -> Retry {

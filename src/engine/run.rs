@@ -82,7 +82,8 @@ impl Engine<'_> {
         let slot = self.take_slot(options.wait)?;
         self.post_backlog(|_| false)?;
         local.claim_records()?;
-        let (subject, _claimed) = self.claim(&local.project, || Ok(subject.clone()))?;
+        let (subject, _claimed) =
+            self.claim(&local.project, || as_pull_request(&local.project, subject.clone()))?;
         let target = Target::of_commit(&slot, &local.project, subject, source);
         let run = self
             .run_on_request(Target { markers: Markers::of_commit(checkout), ..target }, options)?;
@@ -126,10 +127,13 @@ impl Engine<'_> {
 /// Whoever names a pull request's branch or head wants its check, which no other could replace.
 fn as_pull_request(project: &Project<'_>, head: Subject) -> Result<Subject> {
     let health = project.records.health();
-    if let Some(pull) = health.pull_request_of(&head).filter(|_| head.pull_request().is_none()) {
+    if let Some(pull) = health.pull_request_of(&head) {
         return Ok(pull.clone());
     }
-    let topic = head.commit().filter(|_| head.trigger() == Some(Trigger::TopicBranch));
+    // Where polls do not list them, one that has been checked is open for all we know.
+    let is_unlisted = project.repo.is_some_and(|repo| !repo.prs);
+    let topic =
+        head.commit().filter(|_| is_unlisted && head.trigger() == Some(Trigger::TopicBranch));
     let row = topic.map(|sha| project.records.results().latest_of(sha)).transpose()?.flatten();
     let earlier = row.and_then(|row| Some(project.records.record_of(&row)?.subject));
     let is_same = |it: &Subject| it.pull_request().is_some() && it.reference == head.reference;

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::LocalProject;
 use crate::config::Config;
 use crate::error::{Problem, ProblemKind};
-use crate::model::{Recheck, Run, StepId};
+use crate::model::{Head, Recheck, Run, StepId};
 use crate::store::{RepoStore, RunFolder, Store};
 use crate::text;
 
@@ -69,8 +69,9 @@ pub fn latest(store: &Store, records: &RepoStore, reference: Option<&str>) -> Re
     }
     let Some(row) = row else {
         let of = reference.map(|name| format!(" of `{name}`")).unwrap_or_default();
+        let why = if is_queued(store, records, reference) { " yet; it is queued" } else { "" };
         bail!(Problem::failed(
-            format!("{} has no run{of}", records.name),
+            format!("{} has no run{of}{why}", records.name),
             "`local-ci status` lists the latest"
         ));
     };
@@ -80,6 +81,12 @@ pub fn latest(store: &Store, records: &RepoStore, reference: Option<&str>) -> Re
         _ if row.log.is_absolute() && row.log.exists() => Selected::Log(row.log),
         _ => Selected::Log(records.commit_log(&row.sha)),
     })
+}
+
+pub fn is_queued(store: &Store, repo: &RepoStore, reference: Option<&str>) -> bool {
+    let is_meant = |head: &Head| reference.is_some_and(|name| head.subject.is_named(name));
+    let queue = store.saved_queue().unwrap_or_default().queue;
+    queue.heads().any(|head| head.repo == repo.name && is_meant(head))
 }
 
 /// The runs in progress, of one repo or of all, youngest first.

@@ -86,9 +86,10 @@ impl Wait<'_> {
         let is_named =
             self.config.find(&records.name).is_some_and(|repo| repo.polls_as_named(head))
                 || health.named.contains(&head.reference);
-        let occasion = match head.pull_request().map(|_| head).or(health.pull_request_of(head)) {
+        let occasion = match health.pull_request_of(head) {
+            _ if is_named => Occasion::NamedBranch(head.reference.clone()),
             Some(pull) => Occasion::of(pull),
-            None if is_named => Occasion::NamedBranch(head.reference.clone()),
+            None if head.pull_request().is_some() => Occasion::of(head),
             None => Occasion::Other,
         };
         let is_own = |row: &Row| row.sha == *sha && records.answers(row, &occasion);

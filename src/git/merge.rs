@@ -16,6 +16,10 @@ const IDENTITY: [(&str, &str); 4] = [
     ("GIT_COMMITTER_EMAIL", "local-ci@localhost"),
 ];
 
+/// The machine's merge drivers and attributes could settle what GitHub calls a conflict.
+const NO_OUTSIDE_SETTINGS: [(&str, &str); 3] =
+    [("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_ATTR_NOSYSTEM", "1")];
+
 pub enum Merge {
     /// The head itself, if it already holds the base.
     Made(Sha),
@@ -37,7 +41,9 @@ impl Git {
             Some(1) => return Ok(Merge::NoCommonHistory),
             _ => bail!("`git merge-base` failed ({}): {}", fork.status, fork.stderr),
         }
-        let merge = self.cmd(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]);
+        let git = self.clone().setting("core.attributesFile=/dev/null");
+        let merge = git.cmd(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]);
+        let merge = merge.envs(NO_OUTSIDE_SETTINGS);
         // A checkout of the base would go by the base's `.gitattributes`.
         let merged = merge.args([base, head]).env("GIT_ATTR_SOURCE", base).output()?;
         let listing = String::from_utf8_lossy(&merged.stdout);

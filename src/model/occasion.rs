@@ -34,11 +34,11 @@ impl Occasion {
                 *branch == run.subject.reference
             }
             (Self::PullRequest(Some(branch)), Some(Trigger::PullRequest(_))) => {
-                run.subject.base.as_ref().is_none_or(|base| base.branch == *branch)
+                run.subject.base.as_ref().is_some_and(|base| base.branch == *branch)
             }
             (Self::NamedBranch(_), _)
             | (Self::PullRequest(_), Some(Trigger::TopicBranch))
-            | (Self::PullRequest(Some(_)), Some(Trigger::ByHand)) => false,
+            | (Self::PullRequest(Some(_)), Some(Trigger::NamedBranch | Trigger::ByHand)) => false,
             (Self::PullRequest(_) | Self::Other, _) => true,
         }
     }
@@ -65,9 +65,9 @@ mod tests {
             Occasion::Other,
         ];
         for (reference, trigger, base, expected) in [
-            ("main", Trigger::NamedBranch, None, [true, true, true, true]),
-            ("stable", Trigger::NamedBranch, None, [false, true, true, true]),
-            ("main", Trigger::PullRequest(1), None, [false, true, true, true]),
+            ("main", Trigger::NamedBranch, None, [true, false, true, true]),
+            ("stable", Trigger::NamedBranch, None, [false, false, true, true]),
+            ("main", Trigger::PullRequest(1), None, [false, false, true, true]),
             ("topic", Trigger::PullRequest(1), Some("main"), [false, true, true, true]),
             ("topic", Trigger::PullRequest(1), Some("stable"), [false, false, true, true]),
             ("topic", Trigger::TopicBranch, None, [false, false, false, true]),

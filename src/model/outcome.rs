@@ -148,7 +148,7 @@ impl Outcome {
             Self::Conflict { base, details } => format!("merge conflict with {base}: {details}"),
             Self::Cancelled => "cancelled".to_owned(),
             Self::Superseded { by: Some(sha) } => format!("superseded by {}", sha.short()),
-            Self::Superseded { by: None } => "superseded: no longer a watched head".to_owned(),
+            Self::Superseded { by: None } => "superseded: closed, deleted or retargeted".to_owned(),
             Self::GaveWay => "gave way to new work".to_owned(),
             Self::Interrupted => "interrupted".to_owned(),
             Self::Fault { fault: Fault::Checkout, .. } => "checkout failed".to_owned(),

@@ -31,6 +31,9 @@ pub struct Run {
     pub context: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recheck: Option<Recheck>,
+    /// Whether a poll began it, so that a later poll may find it superseded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_polled: bool,
     /// The slot that it had, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slot: Option<usize>,
@@ -90,6 +93,7 @@ impl Run {
             posts: false,
             context: None,
             recheck: None,
+            is_polled: false,
             slot: None,
             source: PlanSource::Project,
             started: SystemTime::now(),

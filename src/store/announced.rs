@@ -2,6 +2,7 @@
 //! stays until a run or an entry in the outbox has taken over its pending status.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use fs_err as fs;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outbox::Outbox;
 use super::{Store, versioned};
+use crate::model::time::utc;
 use crate::model::{Destination, Head, Sha};
 use crate::sys::files::{self, Durability};
 
@@ -18,6 +20,8 @@ pub struct Announcement {
     pub destination: Destination,
     /// The config that has the repo. Another one may share the state folder.
     pub config: String,
+    #[serde(with = "utc")]
+    pub since: SystemTime,
 }
 
 impl Store {

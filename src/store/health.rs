@@ -8,7 +8,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::{RepoStore, versioned};
-use crate::model::{Occasion, Sha, Subject};
+use crate::model::{Occasion, Sha, Subject, Trigger};
 use crate::sys::files::{self, Durability};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct Health {
     pub watched: BTreeMap<String, Sha>,
     /// Those of the watched branches that get a run of their own.
     pub named: BTreeSet<String>,
-    /// The open pull requests that are checked, but for those whose head is a named branch's.
+    /// The open pull requests that are checked, but for those that a named branch's run stands for.
     pub pulls: Vec<Subject>,
     pub follows_bases: bool,
     pub visibility: Option<Visibility>,
@@ -50,10 +50,23 @@ pub struct PassedOver {
 }
 
 impl Health {
-    /// The open pull request that `subject` stands for: that of its branch, or any if it is a bare sha.
+    pub fn pulls_of<'a>(&'a self, sha: &'a Sha) -> impl Iterator<Item = &'a Subject> {
+        self.pulls.iter().filter(move |pull| pull.commit() == Some(sha))
+    }
+
+    /// The named branches that have this head.
+    pub fn named_at<'a>(&'a self, sha: &'a Sha) -> impl Iterator<Item = &'a String> {
+        self.named.iter().filter(move |name| self.watched.get(*name) == Some(sha))
+    }
+
+    /// The open pull request that `subject` stands for: that of its topic branch, or any if it is
+    /// asked for by hand.
     pub fn pull_request_of(&self, subject: &Subject) -> Option<&Subject> {
-        let mut pulls = self.pulls.iter().filter(|pull| pull.commit() == subject.commit());
-        pulls.find(|pull| subject.is_bare_commit() || pull.reference == subject.reference)
+        let is_meant = |pull: &&Subject| match subject.trigger() {
+            Some(Trigger::ByHand) => !self.named.contains(&subject.reference),
+            _ => pull.reference == subject.reference && Occasion::of(subject) == Occasion::Other,
+        };
+        self.pulls.iter().filter(|pull| pull.commit() == subject.commit()).find(is_meant)
     }
 }
 

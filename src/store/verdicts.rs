@@ -1,6 +1,5 @@
 //! Which of a commit's rows count, when it has been checked as the head of several things.
 
-use std::borrow::Borrow;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
@@ -21,36 +20,39 @@ impl RepoStore {
         Ok(self.verdict_among(&self.results().attempts_of(sha)?))
     }
 
-    /// The latest of a commit's rows, except that no other run's green covers the red of a named
-    /// branch or an open pull request.
+    /// The same, from all of its rows.
     pub fn verdict_among(&self, rows: &[Row]) -> Option<Row> {
-        self.verdict_given(rows, || self.health())
+        match rows {
+            [only] => Some(only.clone()),
+            _ => self.verdict_given(rows, &self.health()),
+        }
     }
 
-    /// The same, for the branches and pull requests that a given poll saw.
-    pub fn verdict_given<H: Borrow<Health>>(
-        &self,
-        rows: &[Row],
-        seen: impl FnOnce() -> H,
-    ) -> Option<Row> {
+    /// The latest row, except that no other run's green covers the red of a named branch or an open pull
+    /// request. Once an open one has a verdict, only what the commit is the head of now has a say.
+    pub fn verdict_given(&self, rows: &[Row], seen: &Health) -> Option<Row> {
         let latest = rows.first()?;
-        if latest.state != State::Success || rows.iter().all(|row| row.state == State::Success) {
+        if rows.iter().all(|row| row.state == State::Success) {
             return Some(latest.clone());
         }
-        let seen = seen();
-        let health = seen.borrow();
-        let is_named = |row: &&Row| match self.trigger_of(row) {
+        let latest_for = |occasion: Occasion| self.answering(&occasion, rows).into_iter().next();
+        let of_pulls: Vec<Row> =
+            seen.pulls_of(&latest.sha).map(Occasion::of).filter_map(latest_for).collect();
+        let was_named = |row: &&Row| match self.trigger_of(row) {
             Some(Trigger::NamedBranch) => true,
-            Some(Trigger::ByHand) => health.named.contains(&row.reference),
+            Some(Trigger::ByHand) => seen.named.contains(&row.reference),
             _ => false,
         };
-        let named = rows.iter().filter(is_named).map(|row| row.reference.clone());
-        let pulls = health.pulls.iter().filter(|pull| pull.commit() == Some(&latest.sha));
-        let occasions: BTreeSet<Occasion> =
-            named.map(Occasion::NamedBranch).chain(pulls.map(Occasion::of)).collect();
-        let mut of_each =
-            occasions.iter().filter_map(|it| self.answering(it, rows).into_iter().next());
-        of_each.find(|row| row.state != State::Success).or_else(|| Some(latest.clone()))
+        let named: BTreeSet<&String> = match of_pulls[..] {
+            [] => rows.iter().filter(was_named).map(|row| &row.reference).collect(),
+            _ => seen.named_at(&latest.sha).collect(),
+        };
+        let of_named = named.into_iter().cloned().map(Occasion::NamedBranch).filter_map(latest_for);
+        let standing: Vec<Row> = of_named.chain(of_pulls.iter().cloned()).collect();
+        let newest = standing.iter().max_by_key(|row| row.run).filter(|_| !of_pulls.is_empty());
+        let newest = newest.unwrap_or(latest);
+        let red = [newest].into_iter().chain(&standing).find(|row| row.state != State::Success);
+        Some(red.unwrap_or(newest).clone())
     }
 
     /// Those of a commit's rows that count for `occasion`.
@@ -75,7 +77,10 @@ impl RepoStore {
             Some(Trigger::TopicBranch) => {
                 earlier.any(|it| matches!(it, Trigger::NamedBranch | Trigger::PullRequest(_)))
             }
-            Some(Trigger::PullRequest(_)) => earlier.any(|it| it == Trigger::NamedBranch),
+            Some(Trigger::PullRequest(_)) if earlier.any(|it| it == Trigger::NamedBranch) => {
+                let (seen, sha) = (self.health(), &rows[0].sha);
+                seen.named_at(sha).next().is_some() && seen.pulls_of(sha).next().is_none()
+            }
             _ => false,
         }
     }

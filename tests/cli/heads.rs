@@ -194,3 +194,24 @@ fn watched_heads_get_their_verdicts_under_a_new_context_with_no_new_run() {
     assert_eq!(poll(&world), "main");
     assert_eq!(world.gh.statuses().len(), before + 5);
 }
+
+#[test]
+fn a_verdict_that_is_posted_again_is_never_older_than_the_latest() {
+    let (world, app) = World::with_app(json!({ "check": CHECK }));
+    poll(&world);
+    let lib = world.repo("lib");
+    let renamed = app.entry(json!({ "check": CHECK, "context": "renamed" }));
+    world.configure(&[renamed, lib.entry(json!({ "branches": [] }))]);
+    let git = which::which("git").unwrap();
+    world.tool(
+        "git",
+        &format!("case $* in *lib.git*) {HOLD};; esac; exec {} \"$@\"", git.display()),
+    );
+    let slow = world.spawn(&["poll"]);
+    world.await_signal("ready");
+    world.give_signal("red-main");
+    world.run(&["run", "app"]).code(1);
+    world.give_signal("go");
+    slow.finish().ok();
+    assert_eq!(world.gh.statuses().pop().unwrap().state, "failure");
+}

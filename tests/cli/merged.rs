@@ -52,14 +52,17 @@ fn it_gets_the_files_of_a_fresh_clone_merged_into_its_base() {
 }
 
 #[test]
-fn head_checks_it_alone() {
-    let (world, _app, sha) = clashing(|_| json!({ "pr_check": "head" }));
+fn head_checks_it_alone_which_is_no_answer_once_merges_are_wanted() {
+    let (world, app, sha) = clashing(|_| json!({ "pr_check": "head" }));
     world.run(&["poll"]).ok();
     assert!(world.trace("ran")[1].starts_with(&format!("{sha} none ")));
     assert_eq!(
         world.gh.latest(&sha).description,
         "passed in 0s".replace('0', &world.rows("app")[1][3])
     );
+    world.configure(&[app.entry(json!({ "check": CHECK, "prs": true }))]);
+    world.run(&["poll"]).ok();
+    assert_eq!(world.gh.latest(&sha).state, "failure");
 }
 
 #[test]
@@ -71,7 +74,7 @@ fn no_run_of_the_head_alone_answers_for_the_merge_or_covers_its_red() {
     for name in ["#1", "topic-1", &sha, "--again=3"] {
         world.run(&["run", "app", name]).code(1).stdout("#1 topic-1");
     }
-    world.run_in(&app.clone, &["run", "--commit", &sha]).stderr("keeps its earlier verdict");
+    world.run_in(&app.clone, &["run", "--commit", &sha]).code(1).stdout("#1 topic-1");
     assert_eq!(world.gh.latest(&sha).state, "failure");
     world.run(&["wait", "app", "topic-1"]).code(1);
 }
@@ -152,4 +155,71 @@ fn an_idle_poll_makes_one_call_to_github() {
         world.run(&["poll"]).ok().silent();
         assert_eq!(world.gh.calls().len(), before + 1);
     }
+}
+
+#[test]
+fn a_named_branchs_run_neither_answers_for_the_merge_nor_outlasts_its_time_as_head() {
+    for is_merge_red in [true, false] {
+        let landed = if is_merge_red { "b" } else { "c" };
+        let (world, app, sha) = forked(("a", ""), (landed, ""), |_| json!({}));
+        let check = format!(r#"{CHECK} && test "$LOCAL_CI_REF {is_merge_red}" != "staging false""#);
+        world.configure(&[
+            app.entry(json!({ "check": check, "prs": true, "branches": ["main", "staging"] }))
+        ]);
+        let stage = |sha: &str| {
+            app.git(&["push", "-qf", "origin", &format!("{sha}:refs/heads/staging")]);
+            world.run(&["poll"]).ok();
+        };
+        stage(&sha);
+        assert_eq!(world.gh.latest(&sha).state, "failure");
+        stage("HEAD~");
+        assert_eq!(world.gh.latest(&sha).state, if is_merge_red { "failure" } else { "success" });
+        world.run(&["wait", "app", "#1"]).code(is_merge_red.into());
+    }
+}
+
+#[test]
+fn a_pull_request_from_a_named_branch_has_that_branchs_verdict() {
+    let (world, _app, sha) = clashing(|_| json!({ "branches": ["main", "topic-1"] }));
+    world.run(&["poll"]).ok();
+    assert!(
+        world.trace("ran").len() == 2 && world.trace("ran")[1].starts_with(&format!("{sha} none"))
+    );
+    world.run(&["wait", "app", "#1"]).ok();
+}
+
+#[test]
+fn its_new_head_does_not_pass_as_a_topic_while_github_is_slow_or_silent() {
+    for outage in ["", "502 pr list"] {
+        let (world, app, _) = clashing(|_| json!({ "branches": ["**"] }));
+        world.run(&["poll"]).ok();
+        world.gh.fail(outage);
+        let new = app.branch("topic-1", &[]);
+        for _ in 0..2 {
+            world.run(&["poll"]);
+        }
+        assert_eq!(world.gh.story(&new), "");
+    }
+}
+
+#[test]
+fn a_base_that_is_changed_and_changed_back_has_its_own_verdict_each_time() {
+    let (world, app, sha) = clashing(|_| json!({}));
+    app.git(&["push", "-q", "origin", "HEAD~:refs/heads/stable"]);
+    for (base, state) in [("stable", "success"), ("main", "failure")].repeat(2) {
+        let mut pull = pull(1, &sha);
+        pull["baseRefName"] = json!(base);
+        world.gh.open_pulls(&[pull]);
+        world.run(&["poll"]).ok();
+        assert_eq!(world.gh.latest(&sha).state, state);
+    }
+}
+
+#[test]
+fn the_machines_git_settings_settle_no_conflict() {
+    let (world, app, sha) = forked(("a", "mine"), ("a", "theirs"), |_| json!({}));
+    crate::support::write(&world.home().join(".config/git/attributes"), "a merge=union");
+    app.git(&["config", "--global", "merge.default", "union"]);
+    world.run(&["poll"]).ok();
+    assert!(world.gh.latest(&sha).description.starts_with("merge conflict"));
 }

@@ -264,6 +264,17 @@ fn a_failed_checkout_is_an_error_that_is_tried_three_times() {
         world.run(&["poll"]).ok();
         assert_eq!(world.verdicts("app"), vec!["error"; attempts]);
     }
+    // Attempts that came in quick succession are followed by one more, later.
+    let results = world.state().join("app/results.tsv");
+    let aged = world
+        .rows("app")
+        .into_iter()
+        .map(|row| format!("2020-01-01T00:00:00Z\t{}\n", row[1..].join("\t")));
+    write(&results, &aged.collect::<String>());
+    for _ in 0..2 {
+        world.run(&["poll"]).ok();
+        assert_eq!(world.verdicts("app").len(), 4);
+    }
     let description = world.gh.latest(&app.head()).description;
     assert!(
         description.starts_with("checkout failed") && !description.contains("/no/such"),

@@ -56,9 +56,10 @@ impl Attempt<'_> {
     /// Gives what keeps the merge from being made, if anything does.
     fn merge(&self, source: &CommitSource, fetched: &mut Fetched) -> Result<Option<Outcome>> {
         let Some(base) = &self.recorder.run().subject.base else { return Ok(None) };
-        let sha = base.sha.as_ref();
-        let sha = sha.with_context(|| format!("origin has no branch `{}`", base.branch))?;
         let conflict = |details| Some(Outcome::Conflict { base: base.branch.clone(), details });
+        let Some(sha) = &base.sha else {
+            return Ok(conflict("there is no such branch".to_owned()));
+        };
         Ok(match source.merge(fetched, sha)? {
             Merge::Made(_) => None,
             Merge::Conflict(files) => conflict(text::some_of(&files)),

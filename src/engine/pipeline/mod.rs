@@ -68,6 +68,7 @@ impl Engine<'_> {
             context: is_commit.then(|| self.context_of(target.project).to_owned()),
             source: target.plan_source(),
             recheck: target.recheck,
+            is_polled: target.must_be_head,
             slot: target.slot,
             ..Run::new(&records.name, target.subject.clone(), target.policy)
         };

@@ -41,12 +41,12 @@ pub struct Listing<'a> {
     pub due: Vec<Head>,
     /// The heads that have their verdict.
     pub settled: BTreeSet<Sha>,
-    /// Their runs, where GitHub shows something else.
-    pub outdated: Vec<Run>,
+    /// Those of them for which GitHub shows something else.
+    pub outdated: Vec<Sha>,
     /// What kept the repo from being polled in full.
     pub faults: Vec<String>,
-    /// `None` if the last poll saw the same.
-    pub changed_health: Option<Health>,
+    pub health: Health,
+    pub has_health_changed: bool,
 }
 
 pub struct Lister<'a> {
@@ -68,7 +68,8 @@ impl Lister<'_> {
             settled: BTreeSet::new(),
             outdated: Vec::new(),
             faults: Vec::new(),
-            changed_health: None,
+            health: Health::default(),
+            has_health_changed: false,
         };
         let mut health =
             self.survey(&records, &before, pulls, &mut listing).unwrap_or_else(|error| {
@@ -76,7 +77,7 @@ impl Lister<'_> {
                 Health { problems: Vec::new(), branches: None, ..before.clone() }
             });
         health.problems.extend(listing.faults.iter().cloned());
-        Listing { changed_health: (health != before).then_some(health), ..listing }
+        Listing { has_health_changed: health != before, health, ..listing }
     }
 
     fn survey(
@@ -109,39 +110,59 @@ impl Lister<'_> {
             let subject = Subject::of_ref(sha.clone(), branch, trigger);
             listing.branches.push(Head { repo: repo.name().to_owned(), subject, tier });
         }
-        let mut heads = listing.branches.clone();
-        heads.extend(self.pull_requests(pulls, &refs, &mut health, listing));
+        let mut heads = self.pull_requests(pulls, &refs, &mut health, listing);
+        // Those that we could not see are open for all we know. Left unasked, we go by their branches.
+        let is_unseen = |pull: &&Subject| match (pulls, &listing.pulls) {
+            (_, OpenPulls::Unknown) => true,
+            (PullsWanted::All, _) => false,
+            _ => {
+                refs.head_of(pull) == pull.commit()
+                    && heads.iter().all(|head| head.subject.name() != pull.name())
+            }
+        };
+        let unseen: Vec<Subject> = before.pulls.iter().filter(is_unseen).cloned().collect();
+        // GitHub may be slow to name a pull request's new head, which must not pass alone meanwhile.
+        let known = heads.iter().map(|head| &head.subject).chain(&unseen);
+        let of_pulls: HashSet<String> = known.map(|pull| pull.reference.clone()).collect();
+        let is_on_its_own =
+            |it: &&Head| it.tier == Tier::NamedBranch || !of_pulls.contains(&it.subject.reference);
+        heads.extend(listing.branches.iter().filter(is_on_its_own).cloned());
         let heads = one_for_each_run(heads);
-
-        let subjects = heads.iter().map(|head| &head.subject);
-        health.pulls = subjects.filter(|it| it.pull_request().is_some()).cloned().collect();
-        if !matches!((pulls, &listing.pulls), (PullsWanted::All, OpenPulls::Listed(_))) {
-            // Those that we could not see are open for all we know, unless their branch has moved on.
-            let is_unseen = |pull: &&Subject| {
-                let is_covered = |head: &Head| {
-                    head.tier != Tier::TopicBranch && head.subject.commit() == pull.commit()
-                };
-                refs.head_of(pull) == pull.commit() && !heads.iter().any(is_covered)
-            };
-            health.pulls.extend(before.pulls.iter().filter(is_unseen).cloned());
-        }
+        let subjects =
+            heads.iter().map(|head| &head.subject).filter(|it| it.pull_request().is_some());
+        health.pulls = subjects.cloned().chain(unseen).collect();
         sort_out(&heads, records, before, &mut health, listing)?;
         listing.refs = Some(refs);
         Ok(health)
     }
 }
 
-/// Each named branch gets its own run, and else each base that the commit is to be merged into. One
-/// of those does for any other head of the same commit.
+/// Each named branch gets its own run, and so does each base that the commit is to be merged into. Any
+/// of those does for a topic branch.
 fn one_for_each_run(mut heads: Vec<Head>) -> Vec<Head> {
-    let rank = |head: &Head| (head.tier != Tier::NamedBranch, head.tier == Tier::TopicBranch);
-    heads.sort_by_key(rank);
-    let (mut best, mut keys) = (HashMap::new(), HashSet::new());
+    heads.sort_by_key(|head| (head.tier != Tier::NamedBranch, head.tier == Tier::TopicBranch));
+    let (mut earlier, mut keys) = (HashMap::<Sha, Vec<Head>>::new(), HashSet::new());
     heads.retain(|head| {
-        *best.entry(head.sha().clone()).or_insert(rank(head)) == rank(head)
-            && keys.insert(head.key())
+        let earlier = earlier.entry(head.sha().clone()).or_default();
+        let is_kept = !earlier.iter().any(|it| stands_for(it, head)) && keys.insert(head.key());
+        earlier.extend(is_kept.then(|| head.clone()));
+        is_kept
     });
     heads
+}
+
+/// Whether one head's run does for another of the same commit. A named branch's own pull request is not
+/// merged, since its check would go by the branch's name and may deploy.
+fn stands_for(head: &Head, Head { subject: other, tier, .. }: &Head) -> bool {
+    let branch = &head.subject.reference;
+    let has_no_merge = other.base.as_ref().is_none_or(|base| base.branch == *branch);
+    match (head.tier, tier) {
+        (_, Tier::TopicBranch) => true,
+        (Tier::NamedBranch, Tier::PullRequest | Tier::Draft) => {
+            has_no_merge || other.reference == *branch
+        }
+        _ => false,
+    }
 }
 
 /// Finds which heads are due, and which have their verdict.
@@ -169,11 +190,14 @@ fn sort_out(
             Need::Tools(missing) => {
                 health.problems = missing.iter().map(ToString::to_string).collect();
             }
+            Need::NotYet => drop(listing.settled.insert(head.sha().clone())),
             Need::Nothing => {
                 health.answered.insert(head.key());
-                if let (true, Some(rows)) = (listing.settled.insert(head.sha().clone()), rows) {
-                    let is_new = !was_answered(head);
-                    listing.outdated.extend(outdated_status(records, rows, is_new, before, health));
+                let is_new = !was_answered(head);
+                if listing.settled.insert(head.sha().clone())
+                    && rows.is_some_and(|rows| is_outdated(records, rows, is_new, before, health))
+                {
+                    listing.outdated.push(head.sha().clone());
                 }
             }
         }
@@ -181,19 +205,23 @@ fn sort_out(
     Ok(())
 }
 
-/// The run with the commit's verdict, if GitHub does not show that: the context has been changed, or a
+/// Whether GitHub shows something other than the commit's verdict: the context has been changed, or a
 /// pull request whose red stands has been closed or opened again.
-fn outdated_status(
+fn is_outdated(
     records: &RepoStore,
     rows: &[Row],
     is_new: bool,
     before: &Health,
     now: &Health,
-) -> Option<Run> {
-    let verdict = records.verdict_given(rows, || now)?;
-    let has_changed = records.verdict_given(rows, || before)? != verdict;
-    let run = (is_new || has_changed).then(|| records.record_of(&verdict))??;
-    let context = run.context.as_deref().or(before.context.as_deref());
-    let is_renamed = context.or(Some(Config::DEFAULT_CONTEXT)) != now.context.as_deref();
-    (has_changed || is_renamed).then_some(run)
+) -> bool {
+    let verdict = records.verdict_given(rows, now);
+    let is_renamed = |run: Run| {
+        let context = run.context.as_deref().or(before.context.as_deref());
+        context.or(Some(Config::DEFAULT_CONTEXT)) != now.context.as_deref()
+    };
+    verdict != records.verdict_given(rows, before)
+        || verdict
+            .filter(|_| is_new)
+            .and_then(|row| records.record_of(&row))
+            .is_some_and(is_renamed)
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 
 use super::Poll;
-use super::listing::{Lister, Listing, PullsWanted};
+use super::listing::{Lister, Listing, OpenPulls, PullsWanted};
 use crate::config::Repo;
 use crate::engine::{Engine, Project};
 use crate::model::{Head, Sha};
@@ -99,9 +99,13 @@ impl Poll {
 
     fn refill_queue(&mut self, engine: &Engine<'_>, listings: &[Listing<'_>]) {
         let config = engine.config;
-        let is_resting = |head: &&Head| {
-            config.find(&head.repo).is_some()
-                && listings.iter().all(|it| it.repo.name() != head.repo)
+        // What this look could not see keeps its place.
+        let is_unseen = |head: &&Head| match listings.iter().find(|it| it.repo.name() == head.repo)
+        {
+            None => config.find(&head.repo).is_some(),
+            Some(listing) => {
+                matches!(listing.pulls, OpenPulls::Unknown) && head.subject.pull_request().is_some()
+            }
         };
         let is_extra = |head: &Head| {
             head.subject.pull_request().is_some()
@@ -110,7 +114,7 @@ impl Poll {
         let saved = engine.store.edit_queue(|saved| {
             let listed = listings.iter().flat_map(|listing| &listing.due);
             let mut due: Vec<Head> =
-                saved.queue.heads().filter(is_resting).chain(listed).cloned().collect();
+                saved.queue.heads().filter(is_unseen).chain(listed).cloned().collect();
             for entry in engine.store.live_entries().unwrap_or_default() {
                 due.retain(|head| !head.waits_for(&entry.run.repo, &entry.run.subject));
             }
@@ -129,8 +133,13 @@ impl Poll {
 /// In this order, a kill in between only has the verdicts posted twice.
 fn note_listing(engine: &Engine<'_>, listing: &Listing<'_>) -> Result<()> {
     let project = Project::configured(&engine.store, listing.repo);
-    listing.outdated.iter().try_for_each(|run| engine.post_again(&project, run.clone()))?;
-    listing.changed_health.iter().try_for_each(|health| project.records.save_health(health))?;
+    listing
+        .outdated
+        .iter()
+        .try_for_each(|sha| engine.post_again(&project, sha, &listing.health))?;
+    if listing.has_health_changed {
+        project.records.save_health(&listing.health)?;
+    }
     if listing.due.is_empty() {
         project.records.note_refusal(None)?;
     }

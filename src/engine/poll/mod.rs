@@ -149,9 +149,9 @@ impl Poll {
         self.checks -= usize::from(!matches!(turn, Turn::Checked | Turn::CutOff));
         self.is_in_order &= !matches!(turn, Turn::Refused | Turn::CutOff);
         match turn {
-            Turn::Claimed => drop(self.tried.remove(&try_of(head))),
+            Turn::Skipped => drop(self.tried.remove(&try_of(head))),
             Turn::Refused => drop(self.refused.insert(head.repo.clone(), now)),
-            Turn::Checked | Turn::NotNeeded | Turn::CutOff => {}
+            Turn::Checked | Turn::CutOff => {}
         }
     }
 

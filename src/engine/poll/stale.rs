@@ -1,23 +1,25 @@
 //! Ending the runs and the `queued` statuses of commits that are no longer heads.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::listing::{Listing, OpenPulls};
 use crate::engine::Engine;
-use crate::model::{Destination, Occasion, Outcome, Status, Subject, Trigger};
+use crate::model::{Destination, Occasion, Outcome, Status, Subject, Tier, Trigger};
 use crate::store::announced::Announcement;
 use crate::store::journal::Entry;
 
+const LONGEST_DOUBT: Duration = Duration::from_hours(1);
+
 impl Engine<'_> {
-    /// A named branch's run is left to finish, since its check may deploy.
+    /// A named branch's run is left to finish, since its check may deploy. So is one that a person asked for.
     pub(super) fn stop_superseded(&self, running: &[Entry], listings: &[Listing<'_>]) {
         for entry in running {
             let subject = &entry.run.subject;
-            // Whoever asks for a commit by its sha wants that one.
             if matches!(subject.trigger(), Some(Trigger::PullRequest(_) | Trigger::TopicBranch))
-                && !subject.is_bare_commit()
+                && entry.run.is_polled
                 && let Some(listing) = listings.iter().find(|it| it.repo.name() == entry.run.repo)
                 && let Some(superseded) = listing.supersession_of(subject)
             {
@@ -40,7 +42,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// In doubt, as during an outage, it has not.
+    /// During an outage it gets the benefit of the doubt for a while.
     fn has_dropped(&self, listing: &Listing<'_>, note: &Announcement) -> bool {
         let is_pull = note.head.subject.pull_request().is_some();
         let is_known =
@@ -48,10 +50,14 @@ impl Engine<'_> {
         let is_due = listing.due.iter().any(|head| head.sha() == note.head.sha());
         let has_moved = (self.destination_while_queued(listing.repo))
             .is_some_and(|now| !now.is_same_status_as(&note.destination));
-        is_known && !is_due || has_moved || self.store.repo(&note.head.repo).refusal().is_some()
+        let has_waited_long = || !note.since.elapsed().is_ok_and(|age| age < LONGEST_DOUBT);
+        !is_due && (is_known || has_waited_long())
+            || has_moved
+            || self.store.repo(&note.head.repo).refusal().is_some()
     }
 
-    /// The commit's verdict if it is still a head that needs no other, and else why it has none.
+    /// The commit's verdict if it is still a head that needs no other, or one that a named branch has
+    /// left behind. Else, why it has none.
     fn last_word_on(
         &self,
         note: &Announcement,
@@ -61,7 +67,9 @@ impl Engine<'_> {
         let (records, sha) = (self.store.repo(&head.repo), head.sha());
         // A topic's green is no answer for a pull request that this poll has not seen closed.
         let is_settled = listing.is_some_and(|listing| {
-            listing.settled.contains(sha)
+            (listing.settled.contains(sha)
+                || head.tier == Tier::NamedBranch
+                    && listing.supersession_of(&head.subject).is_some())
                 && listing.due.iter().all(|head| head.sha() != sha)
                 && (head.subject.pull_request().is_none()
                     || matches!(listing.pulls, OpenPulls::Listed(_)))

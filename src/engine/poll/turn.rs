@@ -18,10 +18,8 @@ use crate::workspace::CommitSource;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Turn {
     Checked,
-    /// It has had its check since the queue was made.
-    NotNeeded,
-    /// Another run has its commit, branch or workdir. It keeps its place.
-    Claimed,
+    /// Another run has its commit, branch or workdir, or has checked it since the queue was made.
+    Skipped,
     /// No run of the repo can begin, or be recorded.
     Refused,
     /// Its worker died.
@@ -33,14 +31,13 @@ impl Turn {
     pub fn exit(self) -> Exit {
         match self {
             Self::Checked => Exit::Ok,
-            Self::NotNeeded => Exit::Refused,
-            Self::Claimed => Exit::Busy,
+            Self::Skipped => Exit::Busy,
             Self::Refused | Self::CutOff => Exit::Red,
         }
     }
 
     pub(super) fn of_worker(status: ExitStatus) -> Self {
-        let told = [Self::Checked, Self::NotNeeded, Self::Claimed, Self::Refused];
+        let told = [Self::Checked, Self::Skipped, Self::Refused];
         let is_meant = |turn: &Self| status.code() == Some(turn.exit().code().into());
         told.into_iter().find(is_meant).unwrap_or(Self::CutOff)
     }
@@ -55,17 +52,17 @@ pub(super) fn worker_args(head: &Head, slot: &Slot, posts: bool) -> Vec<String> 
 impl Engine<'_> {
     /// It calls `once_claimed` when other polls can see that the head does not wait any more.
     pub fn take_turn(&self, head: &Head, slot: &Slot, once_claimed: impl FnOnce()) -> Turn {
-        let Some(repo) = self.config.find(&head.repo) else { return Turn::NotNeeded };
+        let Some(repo) = self.config.find(&head.repo) else { return Turn::Skipped };
         let project = Project::configured(&self.store, repo);
         let claimed = self.store.claim(claims_of(&project, &head.subject), false);
         let turn = claimed.and_then(|claimed| {
-            let Some(_claimed) = claimed else { return Ok(Turn::Claimed) };
+            let Some(_claimed) = claimed else { return Ok(Turn::Skipped) };
             once_claimed();
             self.check_head(&project, repo, head, slot)
         });
         match turn {
             Ok(turn) => turn,
-            Err(_) if interrupt::signal().is_some() => Turn::NotNeeded,
+            Err(_) if interrupt::signal().is_some() => Turn::Skipped,
             Err(error) => {
                 let fault = error::explain(&error);
                 self.warn(&format!("{}: {fault}", head.repo));
@@ -91,9 +88,9 @@ impl Engine<'_> {
         let recheck = match history::need_now(repo, &project.records, head)? {
             Need::Check => None,
             Need::Recheck(recheck) => Some(recheck),
-            Need::Nothing | Need::Tools(_) => {
+            Need::Nothing | Need::NotYet | Need::Tools(_) => {
                 self.store.leave_queue(&head.repo, &head.subject)?;
-                return Ok(Turn::NotNeeded);
+                return Ok(Turn::Skipped);
             }
         };
         let source = CommitSource::of_repo(self.config, repo, project.records.clone());

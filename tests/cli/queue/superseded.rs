@@ -72,10 +72,10 @@ fn a_named_branchs_check_runs_to_its_end_and_before_the_next_heads() {
 }
 
 #[test]
-fn a_commit_that_is_asked_for_by_its_sha_or_is_another_topics_head_is_not_superseded() {
+fn a_commit_that_a_person_asked_for_or_that_is_another_topics_head_is_not_superseded() {
     let (world, app) = team(2, &json!({}));
     let [one, two] = topics(&app);
-    let by_sha = world.spawn(&["run", "app", &two]);
+    let by_sha = world.spawn(&["run", "app", "topic-2"]);
     world.await_pid(&format!("in-{two}"));
     let poll = poll_into(&world, &[&one]);
     app.git(&[

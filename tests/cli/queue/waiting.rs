@@ -81,7 +81,9 @@ fn however_a_head_leaves_the_queue_its_status_is_finished() {
     type Leave = fn(&crate::support::World, &crate::support::Repo);
     let ways: [(&str, Leave); 6] = [
         ("superseded by ", |_, app| drop(app.branch("topic-2", &[("new", "")]))),
-        ("superseded: no longer", |_, app| drop(app.git(&["push", "-q", "origin", ":topic-2"]))),
+        ("superseded: closed, deleted", |_, app| {
+            app.git(&["push", "-q", "origin", ":topic-2"]);
+        }),
         ("taken off the queue", |world, _| world.configure(&[])),
         ("taken off the queue", |world, _| world.set("context", json!("renamed"))),
         ("taken off the queue", |world, _| {
@@ -151,4 +153,48 @@ fn a_config_that_shares_the_state_folder_leaves_anothers_queue_alone() {
     Ran::of(world.command(&["poll"]).env("LOCAL_CI_CONFIG", &other)).ok();
     world.run(&["poll"]).ok();
     assert_eq!(world.gh.story(&second), "queued, running, success");
+}
+
+#[test]
+fn an_origin_that_stays_away_leaves_nothing_queued_for_good() {
+    let (world, app) = team(1, &json!({}));
+    let [_, second] = topics(&app);
+    release(&world);
+    world.run(&["poll", "--limit", "1"]).ok();
+    std::fs::remove_dir_all(&app.origin).unwrap();
+    let note = world.state().join(format!(".journal/announced/app.{second}.json"));
+    let mut aged: serde_json::Value = serde_json::from_str(&crate::support::read(&note)).unwrap();
+    aged["since"] = json!("2020-01-01T00:00:00Z");
+    write(&note, &aged.to_string());
+    world.run(&["poll"]).code(1);
+    assert_eq!(world.gh.story(&second), "queued, error");
+}
+
+#[test]
+fn a_green_commit_that_main_leaves_behind_in_the_queue_gets_its_verdict_back() {
+    let (world, app) = team(1, &json!({}));
+    let [first, second] = topics(&app);
+    release(&world);
+    world.give_signal(&format!("hold-{second}"));
+    let _poll = poll_into(&world, &[&second]);
+    app.git(&["merge", "-q", &first]);
+    app.git(&["push", "-q", "origin", "HEAD:main", ":topic-1"]);
+    world.run(&["poll"]).ok();
+    app.land(&[]);
+    world.run(&["poll"]).ok();
+    assert_eq!(world.gh.story(&first), "running, success, queued, success");
+}
+
+#[test]
+fn queued_pull_requests_are_checked_although_github_cannot_list_them() {
+    let (world, app) = team(1, &json!({ "branches": ["main"] }));
+    let [one, two] = topics(&app);
+    release(&world);
+    world.gh.open_pulls(&[pull(1, &one), pull(2, &two)]);
+    world.run(&["poll", "--limit", "1"]).ok();
+    world.run(&["cancel", "app", "#2"]).ok().stdout("it is queued");
+    world.run(&["log", "app", "#2"]).code(1).stderr("it is queued");
+    world.gh.fail("graphql-limit pr list");
+    world.run(&["poll"]).code(1);
+    assert_eq!(world.gh.story(&two), "queued, running, success");
 }
