@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::io::{ErrorKind, PipeWriter};
+use std::io::{ErrorKind, PipeWriter, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
@@ -127,7 +127,7 @@ impl Cmd {
 
     /// Starts it with both streams on `output`, for the caller to supervise.
     pub fn start(&self, output: PipeWriter) -> io::Result<Session> {
-        let expression = self.expression().stderr_to_stdout().stdout_file(output);
+        let expression = self.expression()?.stderr_to_stdout().stdout_file(output);
         Session::start(&expression, IfOrphaned::Lives, self.limit_mark)
     }
 
@@ -194,7 +194,7 @@ impl Cmd {
 
     fn start_captured(&self) -> Result<(Session, [Outlet; 2])> {
         let ((stdout, stdout_end), (stderr, stderr_end)) = (Outlet::new()?, Outlet::new()?);
-        let mut expression = self.expression().stdout_file(stdout_end);
+        let mut expression = self.expression()?.stdout_file(stdout_end);
         if !self.shows_progress {
             expression = expression.stderr_file(stderr_end);
         }
@@ -216,7 +216,7 @@ impl Cmd {
         error.kind() == ErrorKind::NotFound && self.dir.as_ref().is_none_or(|dir| dir.is_dir())
     }
 
-    fn expression(&self) -> duct::Expression {
+    fn expression(&self) -> io::Result<duct::Expression> {
         let Environment(mut variables) =
             self.base.as_deref().map_or_else(Environment::inherited, Environment::clone);
         for (name, value) in &self.env {
@@ -229,10 +229,11 @@ impl Cmd {
         if let Some(dir) = &self.dir {
             expression = expression.dir(dir);
         }
-        match &self.input {
-            Some(input) => expression.stdin_bytes(input.clone()),
-            None => expression.stdin_null(),
-        }
+        let Some(input) = self.input.clone() else { return Ok(expression.stdin_null()) };
+        // With duct's own writer a child counts as running until that thread ends, which wakes no wait.
+        let (reader, mut writer) = io::pipe()?;
+        std::thread::Builder::new().spawn(move || writer.write_all(&input))?;
+        Ok(expression.stdin_file(reader))
     }
 }
 
@@ -250,5 +251,17 @@ impl fmt::Display for Cmd {
             write!(f, " {}", text::quoted(&arg.to_string_lossy()))?;
         }
         f.write_str("`")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exit_is_seen_although_the_input_is_still_being_written() {
+        let holds_stdin = Cmd::new("sh").args(["-c", "exec 3<&0; sleep 20 >&- 2>&- &"]);
+        let input = holds_stdin.input(["x".repeat(1 << 20)], 0);
+        assert!(input.timeout(Duration::from_secs(15)).output().unwrap().status.success());
     }
 }
