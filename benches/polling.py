@@ -1,6 +1,8 @@
 """From a push to its tick."""
 
+import base64
 import json
+import random
 import shutil
 
 from harness import Benchmark, World, at_most, faster, report, shell
@@ -55,14 +57,19 @@ def second_run(world: World) -> None:
 
 
 def loud_check(world: World) -> None:
+    """With ten secrets, one of them a key of many lines."""
+    dice = random.Random(1)
+    values = [base64.b64encode(dice.randbytes(size)).decode() for size in (9, 12, 15, 18, 24, 30, 30, 48, 64)]
+    values.append(base64.encodebytes(dice.randbytes(1200)).decode())
+    secrets = {f"SECRET_{n}": str(world.write(f"secret-{n}", value)) for n, value in enumerate(values)}
     loud = "yes 'a line of the sort that a build prints, over and over' | head -c 900000000"
     world.repo("app")
-    world.configure([world.entry("app", check=loud)])
+    world.configure([world.entry("app", check=loud, secrets=secrets)])
     clear = f"rm -rf file {world.state}/app/runs/*/steps {world.state}/app/runs/*/*.log; sync"
     ours, cat = world.time("local-ci run app", shell(f"{loud} | cat > file"), prepare=clear, runs=5)
-    at_most("A check that prints 900 MB", ours, cat, "`\\| cat > file`", 1.5)
+    at_most("A check that prints 900 MB, with ten secrets", ours, cat, "`\\| cat > file`", 1.5)
 
-    world.configure([world.entry("app", check=f"{loud}; grep VmHWM /proc/$PPID/status > {world.root}/peak")])
+    world.configure([world.entry("app", check=f"{loud}; grep VmHWM /proc/$PPID/status > {world.root}/peak", secrets=secrets)])
     world.sh("local-ci run app")
     megabytes = int((world.root / "peak").read_text().split()[1]) / 1000
     report("The same, peak memory", ours, f"{megabytes:.1f} MB", "under 20 MB", megabytes < 20)

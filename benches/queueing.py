@@ -46,10 +46,12 @@ def day(seed: int) -> Iterator[Event]:
     """Thirty pull requests with three pushes each. Half of the later pushes are quick fixes."""
     dice = random.Random(seed)
     merged = dice.sample(range(1, 31), 10)
-    for number in range(1, 31):
+    lives = []
+    for place in range(1, 31):
         gaps = [dice.uniform(1, 4) if dice.random() < 0.5 else dice.uniform(15, 60) for _ in range(2)]
-        gaps += [dice.uniform(30, 60)] * (number in merged)
-        minute = dice.uniform(0, WORKING_DAY - sum(gaps))
+        gaps += [dice.uniform(30, 60)] * (place in merged)
+        lives.append((dice.uniform(0, WORKING_DAY - sum(gaps)), gaps))
+    for number, (minute, gaps) in enumerate(sorted(lives), start=1):
         yield Event(minute, number)
         for place, gap in enumerate(gaps):
             minute += gap

@@ -51,7 +51,7 @@ impl Args {
             });
         }
         for (folder, run) in running {
-            out::tell(format_args!("{}: stopping the check of {}", run.repo, run.subject.short()));
+            out::tell(format_args!("{}: stopping {}", run.repo, run.subject.work()));
             folder.await_end()?;
             if let Some(run) = folder.load()? {
                 out::say(summary::verdict_line(&run.repo, &Brief::of_run(&run)));

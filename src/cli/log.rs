@@ -13,6 +13,9 @@ use crate::store::Store;
 pub struct Args {
     #[command(flatten)]
     target: RepoAndRef,
+    /// The latest deploy, and not the latest check
+    #[arg(long)]
+    deploy: bool,
     /// Only this step: a whole label, or a part such as `lint`
     #[arg(long, value_name = "LABEL")]
     step: Option<String>,
@@ -24,8 +27,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let config = shared::load_config()?;
-        let running = self.follow.then(|| self.running(&config)).transpose()?.flatten();
-        match running.map_or_else(|| self.target.latest_run(&config), Ok)? {
+        match self.select(&config)? {
             Selected::Run(folder, run) => {
                 if run.subject.commit().is_none() {
                     out::tell(out::paint(
@@ -47,6 +49,15 @@ impl Args {
             Selected::Log(path) => log::copy(&path, &mut out::stdout())?,
         }
         Ok(Exit::Ok)
+    }
+
+    fn select(&self, config: &Config) -> Result<Selected> {
+        if self.deploy {
+            let repo = select::repo(config, self.target.repo.as_deref())?;
+            return select::latest_deploy(&repo, self.target.reference.as_deref());
+        }
+        let running = self.follow.then(|| self.running(config)).transpose()?.flatten();
+        running.map_or_else(|| self.target.latest_run(config), Ok)
     }
 
     /// The youngest run in progress, though another slot's may have ended since it began.

@@ -28,6 +28,9 @@ pub struct Args {
     /// Run the same steps on the working directory, and post nothing
     #[arg(long, conflicts_with_all = ["repo", "commit", "fresh"])]
     no_clone: bool,
+    /// Deploy the branch's head, which must be green, and do not check it
+    #[arg(long, requires = "repo", conflicts_with_all = ["again", "fresh", "no_reuse"])]
+    deploy: bool,
     /// Start from an empty workspace, with no caches left by earlier runs
     #[arg(long)]
     fresh: bool,
@@ -53,6 +56,9 @@ impl Args {
         let options = RunOptions { wait: self.wait, fresh: self.fresh, no_reuse: self.no_reuse };
         let here = || LocalProject::find(&config, engine.store(), &std::env::current_dir()?);
         let run = match repo {
+            Some(repo) if self.deploy => {
+                engine.deploy_by_hand(repo, self.reference.as_deref(), self.wait)?
+            }
             Some(repo) => {
                 let wanted =
                     self.again.map_or(Wanted::Ref(self.reference.as_deref()), Wanted::Again);

@@ -20,7 +20,7 @@ pub fn read(path: &Path, name: &str) -> Result<Option<String>, Problem> {
         return Ok(None);
     };
     if !metadata.is_file() {
-        return Err(refuse("not a regular file", "put a JSON file there"));
+        return Err(refuse("not a regular file", "put a file there"));
     }
     let mut bytes = Vec::new();
     let file = std::fs::File::open(path).map_err(unreadable)?;

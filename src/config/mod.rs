@@ -1,7 +1,11 @@
 //! `config.json`: where it is, what it may hold, and what the values mean.
 
+mod branches;
+mod deploy;
 pub mod json;
 mod repo;
+mod secret;
+mod text_or;
 pub mod values;
 
 use std::collections::{HashMap, HashSet};
@@ -14,10 +18,14 @@ use serde::Deserialize;
 
 use self::values::{Size, Span, Text, WebUrl};
 use crate::error::Problem;
+use crate::model::Destination;
 use crate::sys::paths;
 use crate::text;
 
-pub use repo::{Branches, PrCheck, Repo, RepoName, Requirement};
+pub use branches::Branches;
+pub use deploy::Deploy;
+pub use repo::{PrCheck, Repo, RepoName, Requirement};
+pub use secret::Secret;
 
 const MOST_SLOTS: usize = 256;
 
@@ -44,6 +52,9 @@ pub struct Config {
     pub keep: Keep,
     /// Publish the web report, and link each status to it.
     pub site: Option<Site>,
+    /// A command for `sh -c`, run when a named branch breaks or recovers, a deploy fails, or a problem
+    /// lasts.
+    pub notify: Option<Text>,
     /// The repositories to watch.
     pub repos: Vec<Repo>,
     /// Where this config was read from, or would be.
@@ -83,6 +94,7 @@ impl Default for Config {
             network_timeout: Span(Duration::from_secs(30)),
             keep: Keep::default(),
             site: None,
+            notify: None,
             repos: Vec::new(),
             file: PathBuf::new(),
             source: String::new(),
@@ -195,19 +207,22 @@ impl Config {
                 let fault = format!("`{}` is used twice", repo.name());
                 return bad(&format!("repos[{index}].name"), &fault, "give each repo its own name");
             }
-            // GitHub ignores case in both.
+            if let Some((name, fault, fix)) = repo.unfit_secret() {
+                return bad(&format!("repos[{index}].secrets.{name}"), fault, fix);
+            }
             let (slug, context) = (&repo.slug, self.context_of(repo));
-            let status = [&slug.host, &slug.path(), context].map(str::to_lowercase);
-            if let Some(first) = statuses.insert(status, repo.name()) {
-                let fault = format!(
-                    "`{first}` and `{}` both post `{context}` to {slug}, so one's green would cover the other's red",
-                    repo.name()
-                );
-                return bad(
-                    &format!("repos[{index}]"),
-                    &fault,
-                    "give one of them its own `context`",
-                );
+            let of_deploys = repo.deploy.as_ref().map(|_| Destination::deploy_context(context));
+            for context in [context].into_iter().chain(of_deploys.as_deref()) {
+                // GitHub ignores case in both.
+                let status = [&slug.host, &slug.path(), context].map(str::to_lowercase);
+                if let Some(first) = statuses.insert(status, repo.name()) {
+                    let fault = format!(
+                        "`{first}` and `{}` both post `{context}` to {slug}, so one's green would cover the other's red",
+                        repo.name()
+                    );
+                    let fix = "give one of them its own `context`";
+                    return bad(&format!("repos[{index}]"), &fault, fix);
+                }
             }
         }
         Ok(())
@@ -223,6 +238,9 @@ impl Config {
         let site = self.site.iter_mut().map(|site| &mut site.dir);
         for path in self.state.iter_mut().chain(&mut self.path).chain(site).chain(workdirs) {
             *path = paths::resolve(path, base)?;
+        }
+        for secret in self.repos.iter_mut().flat_map(|repo| repo.secrets.values_mut()) {
+            secret.file = paths::resolve(&secret.file, base)?;
         }
         for remote in self.repos.iter_mut().filter_map(|repo| repo.remote.as_mut()) {
             if !remote.0.contains(':') {

@@ -1,14 +1,16 @@
 //! One entry of `repos`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use globset::{Glob, GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::text_or::TextOr;
 use super::values::{Env, PathGlobs, Span, Text};
+use super::{Branches, Deploy, Secret};
 use crate::error::Problem;
 use crate::model::{Base, Sha, Slug, Subject, Trigger};
 use crate::text;
@@ -50,6 +52,11 @@ pub struct Repo {
     /// Withheld variables, such as `GH_TOKEN`, to let through.
     #[serde(default)]
     pub pass_env: Vec<String>,
+    /// Variables whose values are in files, and are masked in logs.
+    #[serde(default)]
+    pub secrets: BTreeMap<String, TextOr<Secret>>,
+    /// A command to run once for each green head of origin's default branch, or of other branches.
+    pub deploy: Option<TextOr<Deploy>>,
     /// The status context for this repo.
     pub context: Option<Text>,
     /// Poll pull requests even without `--prs`.
@@ -63,7 +70,7 @@ pub struct Repo {
     pub pr_authors: Vec<String>,
     /// How many steps may run at once. Default: 1.
     pub jobs: Option<NonZeroUsize>,
-    /// Skip work that already passed on the same files. Leave it off if the check deploys.
+    /// Skip work that already passed on the same files. Leave it off if `check` itself deploys.
     #[serde(default)]
     pub reuse: bool,
     /// Post one more status for each step.
@@ -109,6 +116,7 @@ impl Repo {
     /// Whether what is watched, and as what, depends on which branch is origin's default.
     pub fn needs_default_branch(&self) -> bool {
         self.branches.as_ref().is_none_or(|all| all.names().count() < all.patterns().count())
+            || self.deploy.as_ref().is_some_and(|deploy| deploy.branches.is_none())
     }
 
     /// Whether `subject` is the head of a named branch that polls look at.
@@ -120,7 +128,35 @@ impl Repo {
     /// Why the head of `branch` is checked.
     pub fn trigger_of(&self, branch: &str, default: Option<&str>) -> Trigger {
         let mut named = self.branches.iter().flat_map(Branches::names).chain(default);
-        if named.any(|name| name == branch) { Trigger::NamedBranch } else { Trigger::TopicBranch }
+        // A deploy must not go by a verdict that the commit earned as something else.
+        let is_named = named.any(|name| name == branch) || self.deploys(branch, default);
+        if is_named { Trigger::NamedBranch } else { Trigger::TopicBranch }
+    }
+
+    pub fn deploys(&self, branch: &str, default: Option<&str>) -> bool {
+        self.deploy.as_ref().is_some_and(|deploy| deploy.covers(branch, default))
+    }
+
+    /// The name of a secret that cannot be a variable, with the fault and its fix.
+    pub(super) fn unfit_secret(&self) -> Option<(&str, &'static str, &'static str)> {
+        self.secrets.keys().find_map(|name| {
+            let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            if !is_word || name.chars().next().is_none_or(|first| first.is_ascii_digit()) {
+                Some((
+                    &**name,
+                    "it cannot be a variable",
+                    "use letters, digits and `_`, as in API_TOKEN",
+                ))
+            } else if self.env.0.contains_key(name) || self.pass_env.contains(name) {
+                Some((
+                    name,
+                    "it is in `env` or `pass_env` too, which every run gets",
+                    "take it out there",
+                ))
+            } else {
+                None
+            }
+        })
     }
 
     /// What is checked of a pull request that is to be merged into the branch `base`.
@@ -137,8 +173,24 @@ impl Repo {
         subject
     }
 
-    /// Which of origin's branches are watched, in the config's order, and the names that it lacks.
+    /// Which of origin's branches are watched, in the config's order, and what is amiss.
     pub fn watched<'a>(
+        &self,
+        default: Option<&'a str>,
+        all: &[&'a str],
+    ) -> (Vec<&'a str>, Vec<Problem>) {
+        let (watched, mut faults) = self.in_branches(default, all);
+        let spelled_out = self.deploy.iter().flat_map(|it| &it.branches).flat_map(Branches::names);
+        let mut deployed: BTreeSet<&str> = spelled_out.collect();
+        deployed.extend(all.iter().filter(|name| self.deploys(name, default)));
+        faults.extend(deployed.into_iter().filter(|name| !watched.contains(name)).map(|name| {
+            let cause = format!("`{name}` is to be deployed, but is no watched branch of origin");
+            Problem::refused(cause, "add it to `branches`, or change `deploy.branches`")
+        }));
+        (watched, faults)
+    }
+
+    fn in_branches<'a>(
         &self,
         default: Option<&'a str>,
         all: &[&'a str],
@@ -212,57 +264,6 @@ impl TryFrom<String> for RepoName {
             Self::MAX_BYTES,
             Self::from_words(&name).0,
         ))
-    }
-}
-
-/// Branch names, or globs in which `*` stops at a `/` and `**` does not.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "Vec<String>")]
-pub struct Branches(Vec<(String, Option<GlobMatcher>)>);
-
-impl Branches {
-    pub fn patterns(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(pattern, _)| pattern.as_str())
-    }
-
-    /// The globs that take in some of `tags` and none of `branches`.
-    pub fn globs_for_tags(&self, branches: &[&str], tags: &[&str]) -> Vec<&str> {
-        let globs = self.0.iter().filter_map(|(pattern, glob)| Some((pattern, glob.as_ref()?)));
-        let takes_in =
-            |glob: &GlobMatcher, names: &[&str]| names.iter().any(|it| glob.is_match(it));
-        globs
-            .filter(|(_, glob)| takes_in(glob, tags) && !takes_in(glob, branches))
-            .map(|(pattern, _)| pattern.as_str())
-            .collect()
-    }
-
-    /// The entries that name one branch.
-    fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|(_, glob)| glob.is_none()).map(|(name, _)| name.as_str())
-    }
-
-    /// The place in the list of the first entry that takes in `branch`.
-    fn rank(&self, branch: &str) -> Option<usize> {
-        self.0.iter().position(|(pattern, glob)| match glob {
-            Some(glob) => glob.is_match(branch),
-            None => pattern == branch,
-        })
-    }
-}
-
-impl TryFrom<Vec<String>> for Branches {
-    type Error = String;
-
-    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
-        let compile = |pattern: String| {
-            // git allows none of these three in a branch's name.
-            let glob = (pattern.contains(['*', '?', '[']))
-                .then(|| GlobBuilder::new(&pattern).literal_separator(true).build())
-                .transpose()
-                .map_err(|error| format!("{error}; write a name, or a glob such as `release/*`"))?;
-            Ok((pattern, glob.as_ref().map(Glob::compile_matcher)))
-        };
-        patterns.into_iter().map(compile).collect::<Result<_, _>>().map(Self)
     }
 }
 

@@ -55,7 +55,7 @@ impl Engine<'_> {
             }
             self.refuse_to_wait_inside_a_check()?;
             self.progress(
-                "another check has its commit, branch or workdir; waiting for it to finish",
+                "another check has its commit, branch, workdir or deploy; waiting for it to finish",
             );
             self.stop_follow_runs(usize::MAX, |run| run.repo == project.records.name);
             let claimed =
@@ -100,7 +100,9 @@ pub(super) fn claims_of(project: &Project<'_>, subject: &Subject) -> Vec<Claim> 
     if matches!(subject.trigger(), Some(Trigger::NamedBranch | Trigger::ByHand)) {
         claims.push(Claim::Branch(name(), subject.reference.clone()));
     }
-    if let Some(workdir) = project.repo.and_then(|repo| repo.workdir.as_ref()) {
+    if subject.is_deploy() {
+        claims.push(Claim::Deploy(name()));
+    } else if let Some(workdir) = project.repo.and_then(|repo| repo.workdir.as_ref()) {
         claims.extend([Claim::RestorePoint(name()), Claim::Folder(paths::real(workdir))]);
     }
     claims.extend(project.repo.into_iter().flat_map(shared_cargo_targets));

@@ -30,7 +30,12 @@ impl Engine<'_> {
         let is_new = || history::need_now(repo, &project.records, head).map(|it| it == Need::Check);
         let is_claimed =
             self.store.is_claimed(&Claim::Commit(head.repo.clone(), head.sha().clone()));
-        if is_claimed || is_announced() || project.records.refusal().is_some() || !is_new()? {
+        if head.subject.is_deploy()
+            || is_claimed
+            || is_announced()
+            || project.records.refusal().is_some()
+            || !is_new()?
+        {
             return Ok(Announced::NeedNotBe);
         }
         let outbox = self.store.open_outbox()?;

@@ -37,6 +37,7 @@ impl Engine<'_> {
     /// `local-ci post`. A running check does not hold it up.
     pub fn post(&self) -> Result<Delivery> {
         self.recover()?;
+        self.or_warn("could not notify", self.send_notices());
         self.post_backlog(|_| true)
     }
 
@@ -71,8 +72,12 @@ impl Engine<'_> {
         // With the outbox open, any run that ends from now on posts after us.
         let (outbox, records) = (self.store.open_outbox()?, &project.records);
         let shows_pending = |entry: &Entry| {
-            let Run { repo, posts, recheck, .. } = &entry.run;
-            *repo == records.name && entry.sha() == sha && *posts && recheck.is_none()
+            let Run { repo, posts, recheck, subject, .. } = &entry.run;
+            *repo == records.name
+                && entry.sha() == sha
+                && *posts
+                && recheck.is_none()
+                && !subject.is_deploy()
         };
         let is_pending = self.store.live_entries()?.iter().any(shows_pending);
         let row = records.verdict_given(&records.results().attempts_of(sha)?, seen);

@@ -4,8 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::missing_requirements;
+use super::{deploy, missing_requirements};
 use crate::config::{PrCheck, Repo};
+use crate::exec::Secrets;
 use crate::model::{Head, Occasion, Outcome, Recheck, Retry, State, Subject};
 use crate::store::RepoStore;
 use crate::store::results::Row;
@@ -18,12 +19,19 @@ pub enum Need {
     Nothing,
     /// Nothing until some time has passed.
     NotYet,
-    /// It is checked as soon as these are installed.
+    /// It is checked as soon as these tools and secrets are there.
     Tools(Vec<Outcome>),
 }
 
 /// Like [`need`], by the rows as they are now.
 pub fn need_now(repo: &Repo, records: &RepoStore, head: &Head) -> Result<Need> {
+    if head.subject.is_deploy() {
+        return Ok(if deploy::is_due(records, &records.deploys()?, &head.subject)? {
+            Need::Check
+        } else {
+            Need::Nothing
+        });
+    }
     Ok(need(repo, records, &head.subject, &records.results().attempts_of(head.sha())?))
 }
 
@@ -46,10 +54,12 @@ pub fn need(repo: &Repo, records: &RepoStore, head: &Subject, rows: &[Row]) -> N
         Retry::OnceBaseMoves if has_base_moved() => Need::Recheck(Recheck::AfterConflict),
         Retry::Never | Retry::OnceBaseMoves => Need::Nothing,
         Retry::Later | Retry::IfHead => Need::Check,
-        Retry::OnceInstalled => match missing_requirements(repo) {
-            missing if missing.is_empty() => Need::Check,
-            missing => Need::Tools(missing),
-        },
+        Retry::OnceInstalled => {
+            let mut missing = missing_requirements(repo);
+            missing
+                .extend(Secrets::read(repo, head.trigger()).into_iter().flat_map(|it| it.missing));
+            if missing.is_empty() { Need::Check } else { Need::Tools(missing) }
+        }
     }
 }
 

@@ -5,11 +5,13 @@ mod announce;
 pub mod bisect;
 pub mod check;
 mod deliver;
+mod deploy;
 mod edits;
 mod estimates;
 pub mod fixes;
 mod history;
 mod markers;
+mod notify;
 mod observer;
 mod pipeline;
 pub mod poll;
@@ -50,13 +52,22 @@ pub struct Engine<'a> {
     posts: bool,
     /// Set while a poll finds every slot taken.
     is_quiet: Cell<bool>,
+    has_notify_failed: Cell<bool>,
 }
 
 impl<'a> Engine<'a> {
     pub fn new(config: &'a Config, listener: Box<dyn Listener + 'a>, posts: bool) -> Result<Self> {
         let store = Store::create(config.state())?;
         let github = GitHub::new(config.network_timeout());
-        Ok(Self { config, store, github, listener, posts, is_quiet: Cell::new(false) })
+        Ok(Self {
+            config,
+            store,
+            github,
+            listener,
+            posts,
+            is_quiet: Cell::new(false),
+            has_notify_failed: Cell::new(false),
+        })
     }
 
     pub fn store(&self) -> &Store {

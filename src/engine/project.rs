@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::config::{Config, Repo, RepoName};
 use crate::exec::Inherited;
-use crate::git::{Checkout, Git};
+use crate::git::{self, Checkout, Git};
 use crate::model::{Outcome, Plan, Slug, Subject};
 use crate::plan;
 use crate::store::{RepoStore, Store};
@@ -55,7 +55,8 @@ impl<'a> Project<'a> {
     pub(super) fn has_checkout_at(&self, top: &Path) -> bool {
         let list = Git::at(top).cmd(["config", "--get-regexp", r"^remote\..*\.url$"]).answer();
         let list = list.ok().flatten().unwrap_or_default();
-        let urls = list.lines().filter_map(|line| Some(absolute(top, line.split_once(' ')?.1)));
+        let urls =
+            list.lines().filter_map(|line| Some(git::absolute_url(top, line.split_once(' ')?.1)));
         let mut names = urls.chain([top.display().to_string()]);
         names.any(|url| {
             self.repo.is_some_and(|repo| is_origin_of(repo, &url))
@@ -67,7 +68,7 @@ impl<'a> Project<'a> {
 /// The config's `check`, or else the project's own steps.
 pub(super) fn plan(settings: Option<&Repo>, request: &plan::Request<'_>) -> Result<Plan> {
     match settings.and_then(Repo::check) {
-        Some(check) => Ok(plan::of_config(check, request.root)),
+        Some(check) => Ok(plan::of_config("check", check, request.root)),
         None => plan::discover(request),
     }
 }
@@ -127,12 +128,7 @@ fn is_origin_of(repo: &Repo, url: &str) -> bool {
 }
 
 fn origin_of(top: &Path) -> Result<Option<String>> {
-    Ok(Git::at(top).origin()?.map(|url| absolute(top, &url)))
-}
-
-/// A remote's URL, with a local path made absolute.
-fn absolute(top: &Path, url: &str) -> String {
-    top.join(url).canonicalize().map_or_else(|_| url.to_owned(), |path| path.display().to_string())
+    Git::at(top).origin_in_full()
 }
 
 /// An outcome for each tool in the repo's `requires` that its steps would not find.

@@ -1,23 +1,32 @@
 //! Keeps a run's record as it goes, and tells the listener.
 
+use std::fs::File;
+use std::io;
 use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::exec::Ending;
-use crate::model::{Command, Event, Listener, Plan, Run, StepId, StepRecord};
+use crate::exec::{Ending, SecretMask};
+use crate::model::{Command, Event, Listener, Outcome, Plan, Run, StepId, StepRecord};
+use crate::store::artifacts::COMBINED_LOG;
 use crate::store::{OpenRun, RepoStore, RunFolder};
 
 pub struct Recorder<'a> {
     listener: &'a dyn Listener,
     records: &'a RepoStore,
     open: OpenRun,
+    mask: SecretMask,
     clock: Instant,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn open(listener: &'a dyn Listener, records: &'a RepoStore, run: Run) -> Result<Self> {
-        Ok(Self { listener, records, open: records.open_run(run)?, clock: Instant::now() })
+    pub fn open(
+        listener: &'a dyn Listener,
+        records: &'a RepoStore,
+        run: Run,
+        mask: SecretMask,
+    ) -> Result<Self> {
+        Ok(Self { listener, records, open: records.open_run(run)?, mask, clock: Instant::now() })
     }
 
     pub fn run(&self) -> &Run {
@@ -34,19 +43,21 @@ impl<'a> Recorder<'a> {
 
     pub fn plan(&mut self, plan: &Plan) -> Result<()> {
         self.open.run.steps = plan.steps().iter().map(StepRecord::planned).collect();
+        hide_secrets(&self.mask, &mut self.open.run.steps);
         self.open.note_run()
     }
 
     pub fn started(&mut self, id: StepId, command: &Command) -> Result<()> {
-        let Self { listener, records, open, clock } = self;
+        let Self { listener, records, open, mask, clock } = self;
         let record = &mut open.run.steps[id];
         (record.started, record.offset) = (true, clock.elapsed());
         (record.command, record.outcome) = (Some(command.line()), None);
+        hide_secrets(mask, [record]);
         open.note_step(id)?;
         if let Some(sha) = open.run.subject.commit().filter(|_| open.run.is_one_command()) {
             // So that `tail -f` on the path that a status will name works from the start.
             open.folder.write_whole_log(&open.run, sha)?;
-            records.point_commit_log(sha, &open.folder)?;
+            records.point_log(&open.run.subject, &open.folder)?;
         }
         listener.hear(Event::StepStarted(&open.run, id));
         Ok(())
@@ -64,11 +75,43 @@ impl<'a> Recorder<'a> {
             record.offset = self.clock.elapsed();
         }
         (record.outcome, record.artifacts) = (Some(ending.outcome), ending.artifacts);
+        hide_secrets(&self.mask, [record]);
         self.listener.hear(Event::StepEnded(&self.open.run, id));
         self.open.note_step(id)
     }
 
-    pub fn stop_the_clock(&mut self) {
+    /// Gives the run as it is to be saved. `halt` is the stage and outcome that ended it outside its steps.
+    pub fn close(&mut self, halt: Option<(&str, Outcome)>) -> Run {
         (self.open.run.duration, self.open.run.running) = (self.clock.elapsed(), false);
+        let mut run = self.open.run.clone();
+        halt.inspect(|(stage, outcome)| run.halt(stage, outcome));
+        hide_secrets(&self.mask, &mut run.steps);
+        run
+    }
+
+    /// Notes which artifacts hold no secret. Until then none is published.
+    pub fn search_artifacts(&self) -> Result<()> {
+        let OpenRun { folder, run, .. } = &self.open;
+        for id in run.step_ids().filter(|&id| run.masks && folder.step_output(id).is_dir()) {
+            folder.note_publishable(run, id, |path| {
+                let file = folder.step_output(id).join(path);
+                let is_found = || {
+                    Ok::<_, io::Error>(
+                        self.mask.finds_in(path.as_bytes())?
+                            || path != COMBINED_LOG
+                                && file.is_file()
+                                && self.mask.finds_in(File::open(&file)?)?,
+                    )
+                };
+                is_found().is_ok_and(|is_found| !is_found)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+fn hide_secrets<'a>(mask: &SecretMask, steps: impl IntoIterator<Item = &'a mut StepRecord>) {
+    for step in steps {
+        step.edit_texts(|text| mask.hide(text));
     }
 }

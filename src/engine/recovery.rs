@@ -70,9 +70,9 @@ impl Engine<'_> {
             Ok(Some(run)) => run,
             _ => {
                 self.progress(&format!(
-                    "{}: the check of {} was cut off",
+                    "{}: {} was cut off",
                     records.name,
-                    entry.run.subject.short()
+                    entry.run.subject.work()
                 ));
                 ProcessSet::marked(&entry.token, ProcessRole::Steps).stop();
                 self.or_warn("could not repair the workdir", workdir::repair(&records));

@@ -61,8 +61,9 @@ pub fn latest(store: &Store, records: &RepoStore, reference: Option<&str>) -> Re
                 || run.subject.commit().is_none()
                 || run.was_cut_short() && run.recheck != Some(Recheck::Follow)
         };
+        let is_meant = |run: &Run, name| run.subject.is_named(name) && !run.subject.is_deploy();
         let is_wanted =
-            |run: &Run| reference.is_none_or(|name| run.subject.is_named(name) && is_news(run));
+            |run: &Run| reference.is_none_or(|name| is_meant(run, name) && is_news(run));
         if let Some(run) = folder.load().ok().flatten().filter(is_wanted) {
             return Ok(Selected::Run(folder, Box::new(run)));
         }
@@ -81,6 +82,22 @@ pub fn latest(store: &Store, records: &RepoStore, reference: Option<&str>) -> Re
         _ if row.log.is_absolute() && row.log.exists() => Selected::Log(row.log),
         _ => Selected::Log(records.commit_log(&row.sha)),
     })
+}
+
+/// The repo's latest deploy, or its latest of `reference`, be it running or not.
+pub fn latest_deploy(records: &RepoStore, reference: Option<&str>) -> Result<Selected> {
+    let is_wanted = |run: &Run| {
+        run.subject.is_deploy() && reference.is_none_or(|name| run.subject.is_named(name))
+    };
+    let load = |folder: RunFolder| Some((folder.load().ok()?.filter(is_wanted)?, folder));
+    let (run, folder) = records.runs().find_map(load).ok_or_else(|| {
+        let of = reference.map(|name| format!(" of `{name}`")).unwrap_or_default();
+        Problem::failed(
+            format!("{} has no deploy{of}", records.name),
+            "`local-ci status` shows what is live",
+        )
+    })?;
+    Ok(Selected::Run(folder, Box::new(run)))
 }
 
 pub fn is_queued(store: &Store, repo: &RepoStore, reference: Option<&str>) -> bool {

@@ -53,9 +53,16 @@ impl Engine<'_> {
         project: &Project<'_>,
         run: Option<&Run>,
     ) -> Option<Destination> {
+        let (context, is_deploy) =
+            (self.context_of(project), run.is_some_and(|it| it.subject.is_deploy()));
         Some(Destination {
             slug: project.slug.clone().filter(|_| run.map_or(self.posts, |run| run.posts))?,
-            context: self.context_of(project).to_owned(),
+            context: if is_deploy {
+                Destination::deploy_context(context)
+            } else {
+                context.to_owned()
+            },
+            has_deploys: project.repo.is_some_and(|repo| repo.deploy.is_some()),
             step_statuses: project.repo.is_some_and(|repo| repo.step_statuses),
             target_url: run.and_then(|run| self.link_to(run)),
             is_by_hand: project.repo.is_none(),
@@ -96,6 +103,10 @@ impl Engine<'_> {
                 VerdictSource::Earlier(row) => {
                     self.earlier_statuses(destination, &records, row, &run)
                 }
+                VerdictSource::Deploy(shown) => {
+                    Destination { target_url: self.link_to(shown), ..destination.clone() }
+                        .verdicts(shown)
+                }
                 VerdictSource::Later => Vec::new(),
             });
         if let VerdictSource::Earlier(row) = &source {
@@ -106,7 +117,7 @@ impl Engine<'_> {
                 row.state
             ));
         }
-        if matches!(source, VerdictSource::Own)
+        if matches!(source, VerdictSource::Own | VerdictSource::Deploy(_))
             && entry.destination.is_none()
             && !run.status().is_green()
         {
@@ -133,7 +144,14 @@ impl Engine<'_> {
             }
         }
         test_hooks::crash_point("record");
+        if run.subject.is_deploy() {
+            return Ok(VerdictSource::Deploy(Box::new(self.record_deploy(records, run)?)));
+        }
+        self.record_verdict(records, sha, run)
+    }
 
+    fn record_verdict(&self, records: &RepoStore, sha: &Sha, run: &Run) -> Result<VerdictSource> {
+        let folder = records.run(run.id);
         let mut rows = records.results().attempts_of(sha)?;
         let source = VerdictSource::of(run, records, &rows);
         if matches!(source, VerdictSource::Own)
@@ -154,6 +172,9 @@ impl Engine<'_> {
             })?;
             rows.insert(0, row);
         }
+        if matches!(source, VerdictSource::Own) {
+            self.or_warn("could not make a notice", self.notice_verdict(records, run, &rows));
+        }
         // The rows as they are now may hold a named branch's red, which this run cannot cover.
         let standing = match source {
             VerdictSource::Later => None,
@@ -163,10 +184,13 @@ impl Engine<'_> {
         let shown = match &source {
             VerdictSource::Own => Some(run.id),
             VerdictSource::Earlier(row) => row.run,
-            VerdictSource::Later => None,
+            VerdictSource::Later | VerdictSource::Deploy(_) => None,
         };
         if let Some(id) = shown {
-            self.or_warn("could not link the log", records.point_commit_log(sha, &records.run(id)));
+            self.or_warn(
+                "could not link the log",
+                records.point_log(&run.subject, &records.run(id)),
+            );
         }
         Ok(source)
     }
@@ -201,6 +225,8 @@ enum VerdictSource {
     Earlier(Row),
     /// The run is being recovered late, and a newer one has spoken.
     Later,
+    /// The run is no check. The status of the commit's deploys shows this one.
+    Deploy(Box<Run>),
 }
 
 impl VerdictSource {

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Engine;
 use super::target::Target;
 use crate::config::Repo;
-use crate::exec::{Inherited, Shell};
+use crate::exec::{Inherited, Secrets, Shell};
 use crate::github::GitHub;
 use crate::model::{Policy, Slug};
 use crate::sys::paths;
@@ -40,13 +40,15 @@ impl<'a> Surroundings<'a> {
         }
     }
 
-    pub fn into_shell(self, engine: &Engine<'_>) -> Shell {
+    pub fn into_shell(self, engine: &Engine<'_>, secrets: &Secrets) -> Shell {
         if !self.shut_out.is_empty() {
             let names = text::some_of(&self.shut_out);
             engine
                 .progress(&format!("the steps do not get what leads to your own files in {names}"));
         }
         let wrapper = self.settings.map(|repo| repo.wrapper.clone()).unwrap_or_default();
-        Shell { environment: self.inherited.finish().into(), wrapper }
+        let mut environment = self.inherited.finish();
+        secrets.add_to(&mut environment);
+        Shell { environment: environment.into(), wrapper }
     }
 }

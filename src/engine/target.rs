@@ -7,7 +7,7 @@ use super::{Project, ReuseMode};
 use crate::config::Repo;
 use crate::exec::schedule::Overlap;
 use crate::exec::{Detached, Limits};
-use crate::model::{Plan, PlanSource, Policy, Recheck, Subject};
+use crate::model::{Plan, PlanSource, Policy, Recheck, Subject, Trigger};
 use crate::plan;
 use crate::store::caches::{Lane, WorkspaceId};
 use crate::sys::slots::Slot;
@@ -43,6 +43,8 @@ pub(super) enum TargetFiles {
 pub(super) enum Planning {
     Done(Plan),
     OnceFilesAreThere(plan::Options),
+    /// The config's command for it.
+    Deploy(String),
 }
 
 impl<'a> Target<'a> {
@@ -96,7 +98,14 @@ impl<'a> Target<'a> {
     }
 
     pub fn plan_source(&self) -> PlanSource {
-        self.settings.and_then(Repo::check).map_or(PlanSource::Project, |_| PlanSource::Config)
+        let is_command = self.subject.is_deploy() || self.settings.and_then(Repo::check).is_some();
+        if is_command { PlanSource::Config } else { PlanSource::Project }
+    }
+
+    /// The names of the secrets that a run with this trigger gets.
+    pub fn secrets_for(&self, trigger: Option<Trigger>) -> Vec<&String> {
+        let all = self.settings.iter().flat_map(|repo| &repo.secrets);
+        all.filter(|(_, secret)| secret.goes_to(trigger)).map(|(name, _)| name).collect()
     }
 
     /// A wrapper may run a step on another.
@@ -111,6 +120,8 @@ impl<'a> Target<'a> {
         let wrapper = self.settings.map(|repo| &repo.wrapper).filter(|words| !words.is_empty());
         let cache = self.settings.and_then(|repo| Some(&repo.cache.as_ref()?.patterns));
         let edits = self.settings.and_then(|repo| Some(&repo.allow_edits.as_ref()?.patterns));
-        serde_json::json!([env, wrapper, cache, edits]).to_string()
+        // A test that finds no secret may skip itself, so its pass says nothing of a run with one.
+        let secrets = self.secrets_for(self.subject.trigger());
+        serde_json::json!([env, wrapper, cache, edits, secrets]).to_string()
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::{LocalProject, select};
 use crate::config::{Config, Repo};
 use crate::error::{self, Problem, ProblemKind};
-use crate::model::{Event, Listener, Occasion, Subject};
+use crate::model::{Event, Listener, Occasion, Run, State, Subject, Trigger};
 use crate::store::results::Row;
 use crate::store::{RepoStore, Store};
 use crate::text;
@@ -26,27 +26,37 @@ pub struct Wait<'a> {
     pub timeout: Option<Duration>,
 }
 
+pub struct Answer {
+    pub verdict: Row,
+    /// For the green head of a branch that is deployed.
+    pub deploy: Option<Run>,
+}
+
 impl Wait<'_> {
-    pub fn until_verdict(&self, listener: &dyn Listener) -> Result<(RepoStore, Row)> {
+    pub fn until_verdict(&self, listener: &dyn Listener) -> Result<(RepoStore, Answer)> {
         let (store, started) = (Store::at(self.config.state()), Instant::now());
         let (records, current_head) = self.target(&store)?;
         let mut head = current_head()?;
-        if let Some(row) = self.verdict_on(&store, &records, &head)? {
-            return Ok((records, row));
+        let is_deployed = self.is_deployed(&records, &head)?;
+        if let Some(answer) = self.answer_on(&store, &records, &head, is_deployed)? {
+            return Ok((records, answer));
         }
+        let awaited = if is_deployed { "verdict and deploy" } else { "verdict" };
         let (mut announced, mut asked) = (None, Instant::now());
         loop {
             let short = head.short();
             if announced.as_ref() != Some(&short) {
                 listener.hear(Event::Progress(&format!(
-                    "{}: waiting for a verdict on {short}",
+                    "{}: waiting for a {awaited} on {short}",
                     records.name
                 )));
                 announced = Some(short.clone());
             }
             if let Some(timeout) = self.timeout.filter(|&timeout| started.elapsed() >= timeout) {
-                let cause =
-                    format!("timed out: {short} has no verdict after {}", text::duration(timeout));
+                let cause = format!(
+                    "timed out: {short} has no {awaited} after {}",
+                    text::duration(timeout)
+                );
                 bail!(Problem::new(
                     ProblemKind::Busy,
                     cause,
@@ -54,11 +64,11 @@ impl Wait<'_> {
                 ));
             }
             std::thread::sleep(LOOK_EVERY);
-            if let Some(row) = self.verdict_on(&store, &records, &head)? {
+            if let Some(answer) = self.answer_on(&store, &records, &head, is_deployed)? {
                 // A verdict counts only if its commit is still the head once we have it.
                 head = current_head()?;
-                if head.commit() == Some(&row.sha) {
-                    return Ok((records, row));
+                if head.commit() == Some(&answer.verdict.sha) {
+                    return Ok((records, answer));
                 }
             } else if asked.elapsed() > ASK_ORIGIN_EVERY {
                 asked = Instant::now();
@@ -68,6 +78,40 @@ impl Wait<'_> {
                 }
             }
         }
+    }
+
+    fn is_deployed(&self, records: &RepoStore, head: &Subject) -> Result<bool> {
+        let repo = self.config.find(&records.name).filter(|_| head.pull_request().is_none());
+        let Some(repo) = repo.filter(|repo| repo.deploy.is_some()) else { return Ok(false) };
+        let refs = CommitSource::of_repo(self.config, repo, records.clone()).list(true)?;
+        let (watched, _) = repo.watched(refs.default_branch(), &refs.branch_names());
+        Ok(repo.deploys(&head.reference, refs.default_branch())
+            && watched.contains(&&*head.reference))
+    }
+
+    fn answer_on(
+        &self,
+        store: &Store,
+        records: &RepoStore,
+        head: &Subject,
+        is_deployed: bool,
+    ) -> Result<Option<Answer>> {
+        let Some(verdict) = self.verdict_on(store, records, head)? else { return Ok(None) };
+        if !is_deployed || verdict.state != State::Success {
+            return Ok(Some(Answer { verdict, deploy: None }));
+        }
+        let deploy = match records.known_deploys().tried(&head.reference, &verdict.sha) {
+            Some(id) => records.run(id).load()?,
+            // A checkout's HEAD stays where it is when origin moves on, and then has had its turn.
+            None if head.trigger() == Some(Trigger::ByHand)
+                && has_moved_on(store, records, head, &verdict) =>
+            {
+                let mut runs = records.runs().filter_map(|folder| folder.load_finished().ok()?);
+                runs.find(|run| run.subject.is_deploy() && run.subject.commit() == head.commit())
+            }
+            None => return Ok(None),
+        };
+        Ok(Some(Answer { verdict, deploy }))
     }
 
     /// `None` while a check of the commit is under way, even a rerun, or still to come for this head.
@@ -127,6 +171,13 @@ impl Wait<'_> {
         };
         Ok((records, current_head))
     }
+}
+
+/// Whether a poll has seen another head of the branch since this one got its verdict.
+fn has_moved_on(store: &Store, records: &RepoStore, head: &Subject, verdict: &Row) -> bool {
+    let ended = records.record_of(verdict).map_or(verdict.time, |run| run.ended());
+    store.last_poll().time() > Some(ended)
+        && records.health().watched.get(&head.reference) != head.commit()
 }
 
 fn head_on_origin(

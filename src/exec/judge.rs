@@ -54,10 +54,10 @@ pub(super) fn of_failed_start(error: &io::Error, program: &str, command: &Comman
     }
 }
 
-pub(super) fn of_exit(status: ExitStatus, reading: &Reading, printed: u64) -> Outcome {
+pub(super) fn of_exit(status: ExitStatus, reading: &Reading, has_printed: bool) -> Outcome {
     match (status.code(), reading) {
         (None, _) => Outcome::Signalled { signal: status.signal().unwrap_or_default() },
-        (Some(0), Reading::Silence) if printed > 0 => {
+        (Some(0), Reading::Silence) if has_printed => {
             Outcome::Rejected { cause: "it printed findings".to_owned() }
         }
         (Some(code), Reading::Special(special, outcome)) if code == *special => outcome.clone(),

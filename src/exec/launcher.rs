@@ -58,10 +58,13 @@ impl Shell {
 impl Launcher {
     pub fn new(store: &Store, run: &Run, shell: Shell, token: Token) -> Self {
         let Run { repo, subject, .. } = run;
+        let sha = subject.sha().map_or("", Sha::as_str);
+        // A working directory is not the branch, and a step may act on the branch's name.
+        let reference = if subject.commit().is_some() { &subject.reference } else { sha };
         let mut facts = vec![
             ("LOCAL_CI_REPO", repo.clone()),
-            ("LOCAL_CI_SHA", subject.sha().map_or("", Sha::as_str).to_owned()),
-            ("LOCAL_CI_REF", subject.reference.clone()),
+            ("LOCAL_CI_SHA", sha.to_owned()),
+            ("LOCAL_CI_REF", reference.to_owned()),
         ];
         facts.extend(subject.pull_request().map(|number| ("LOCAL_CI_PR", number.to_string())));
         facts.extend(subject.base_sha().map(|sha| ("LOCAL_CI_BASE_SHA", sha.to_string())));

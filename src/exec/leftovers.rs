@@ -18,7 +18,7 @@ use crate::sys::session::{Outlet, Session};
 pub enum Detached {
     /// It could serve one commit's code to the next commit's tests.
     Stopped,
-    /// The config's `check` may deploy a service.
+    /// A deploy, or the config's `check`, may start a service.
     Named,
     /// In the user's own folder it is their business.
     Unseen,
@@ -48,7 +48,7 @@ impl Leftovers {
     pub fn drain(&mut self, buffer: &mut [u8]) {
         for (outlet, log) in &mut self.pipes {
             // The step has its outcome, and nothing that its leftovers do can change it.
-            let _ = outlet.drain(buffer, |bytes| log.write(bytes));
+            let _ = outlet.drain(buffer, |bytes| log.write(bytes, &mut |_| {}));
         }
         self.pipes.retain(|(outlet, _)| outlet.fd().is_some());
     }
@@ -73,7 +73,7 @@ impl Leftovers {
             for Member { pid, session, name, step } in members {
                 let step = step.or_else(|| self.sessions.get(&session?).copied());
                 let step = step.or_else(|| self.sessions.values().copied().max());
-                if let Some(mut log) = step.and_then(|id| Log::reopen(execution.folder, id).ok()) {
+                if let Some(mut log) = step.and_then(|id| Log::reopen(execution, id).ok()) {
                     log.note(&format!("{how} {name} (pid {pid}), which {why}"));
                 }
             }

@@ -5,7 +5,9 @@ mod judge;
 mod launcher;
 mod leftovers;
 mod log;
+mod mask;
 pub mod schedule;
+mod secrets;
 mod supervise;
 
 use std::time::{Duration, Instant};
@@ -26,6 +28,8 @@ pub use inherit::Inherited;
 pub use judge::{checkout_fault, disk_full, machine_fault};
 pub use launcher::{Launcher, Shell, reentry_guard};
 pub use leftovers::Detached;
+pub use mask::SecretMask;
+pub use secrets::Secrets;
 pub use supervise::deadline_after;
 
 #[derive(Debug, Clone, Copy)]
@@ -85,6 +89,7 @@ pub struct Execution<'a> {
     pub estimates: &'a [Duration],
     pub folder: &'a RunFolder,
     pub launcher: &'a Launcher,
+    pub mask: &'a SecretMask,
     pub limits: Limits,
     /// When the plan's `timeout` is up, and how long that is.
     pub deadline: Option<(Instant, Duration)>,
@@ -191,7 +196,7 @@ impl Executor<'_> {
             Admission::End(ending) => self.end(id, ending)?,
             Admission::After(earlier) => self.schedule.put_back(earlier.into_iter().chain([id])),
             Admission::Run => {
-                let log = Log::create(self.execution.folder, id)?;
+                let log = Log::create(self.execution, id)?;
                 self.observer.started(id, &command)?;
                 match Supervised::start(self.execution, id, command, log)? {
                     Ok(step) => self.running.push(step),
@@ -232,7 +237,7 @@ impl Executor<'_> {
         match self.observer.review(id, &ending.outcome)? {
             Review::Stands => {}
             Review::Overruled(outcome) => {
-                Log::reopen(self.execution.folder, id)?.note(&outcome.to_string());
+                Log::reopen(self.execution, id)?.note(&outcome.to_string());
                 ending.outcome = outcome;
             }
             Review::Repeat => {

@@ -98,10 +98,10 @@ impl<'a> Supervised<'a> {
         // While it is being stopped the leader is not waited for, which keeps its id ours.
         let exit = if self.stopping.is_none() { self.session.try_wait()? } else { None };
         let stopped = self.stopped();
-        self.outlet.drain(buffer, |bytes| {
-            self.log.write(bytes);
-            echo(bytes);
-        })?;
+        self.outlet.drain(buffer, |bytes| self.log.write(bytes, echo))?;
+        if self.outlet.fd().is_none() {
+            self.log.finish(echo);
+        }
         let outcome = match (stopped, exit, self.log.trouble().cloned()) {
             (Some((outcome, was_killed)), ..) => {
                 self.session.try_wait()?;
@@ -175,7 +175,7 @@ impl<'a> Supervised<'a> {
         if let Some(outcome) = interrupt::pending() {
             return Ok(Some(outcome));
         }
-        let outcome = judge::of_exit(status, &self.command.reading, self.log.bytes());
+        let outcome = judge::of_exit(status, &self.command.reading, self.log.has_output());
         match (&outcome, &self.on_appeal, &self.command.reading) {
             (Outcome::Passed, Some(note), _) => Ok(Some(Outcome::Note { text: note.clone() })),
             (Outcome::Exited { .. }, None, Reading::SecondOpinion { argv, note }) => {

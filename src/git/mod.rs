@@ -158,6 +158,11 @@ impl Git {
         self.cmd(["config", "--get", "remote.origin.url"]).answer()
     }
 
+    /// The same, with a local path made absolute.
+    pub fn origin_in_full(&self) -> Result<Option<String>> {
+        Ok(self.origin()?.map(|url| absolute_url(&self.dir, &url)))
+    }
+
     /// This working tree's own git folder. It starts no process, so `dir` must be the tree's top.
     pub fn git_dir(&self) -> PathBuf {
         let dot_git = self.dir.join(".git");
@@ -167,6 +172,11 @@ impl Git {
             .strip_prefix("gitdir: ")
             .map_or(dot_git, |path| self.dir.join(path.trim_end_matches(['\r', '\n'])))
     }
+}
+
+/// The URL of a remote of the checkout at `top`, with a local path made absolute.
+pub fn absolute_url(top: &Path, url: &str) -> String {
+    top.join(url).canonicalize().map_or_else(|_| url.to_owned(), |path| path.display().to_string())
 }
 
 /// An http(s) URL less any user and password, which a check could read in the clone's config.

@@ -24,7 +24,7 @@ impl Effect {
             Outcome::Superseded { .. } | Outcome::GaveWay => Self::LostItsTurn,
             Outcome::Conflict { .. } => Self::CannotMerge,
             Outcome::Interrupted | Outcome::Fault { .. } => Self::MachineBroke,
-            Outcome::RequirementMissing { .. } => Self::AwaitsTool,
+            Outcome::RequirementMissing { .. } | Outcome::SecretMissing { .. } => Self::AwaitsTool,
             Outcome::Exited { .. }
             | Outcome::Signalled { .. }
             | Outcome::Rejected { .. }

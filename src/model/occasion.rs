@@ -11,6 +11,8 @@ pub enum Occasion {
     NamedBranch(String),
     /// With the branch that it is merged into, unless its head is checked alone.
     PullRequest(Option<String>),
+    /// Of this branch. No check answers for it.
+    Deploy(String),
     /// A topic branch, or nothing at all. Any run will do.
     Other,
 }
@@ -22,16 +24,18 @@ impl Occasion {
             Some(Trigger::PullRequest(_)) => {
                 Self::PullRequest(subject.base.as_ref().map(|base| base.branch.clone()))
             }
+            Some(Trigger::Deploy) => Self::Deploy(subject.reference.clone()),
             _ => Self::Other,
         }
     }
 
     pub fn is_answered_by(&self, run: &Run) -> bool {
         match (self, run.subject.trigger()) {
+            (Self::Deploy(_), _) => false,
             // Such a record does not say why it ran, and an upgrade must not deploy again.
             _ if run.context.is_none() => true,
             (Self::NamedBranch(branch), Some(Trigger::NamedBranch | Trigger::ByHand)) => {
-                *branch == run.subject.reference
+                *branch == run.subject.reference && !run.lacks_secrets
             }
             (Self::PullRequest(Some(branch)), Some(Trigger::PullRequest(_))) => {
                 run.subject.base.as_ref().is_some_and(|base| base.branch == *branch)
@@ -46,7 +50,9 @@ impl Occasion {
     /// A run by sha cannot be a named branch's first, but it can be a second try.
     pub fn is_repeated_by(&self, run: &Run) -> bool {
         self.is_answered_by(run)
-            || matches!(self, Self::NamedBranch(_)) && run.subject.is_bare_commit()
+            || matches!(self, Self::NamedBranch(_))
+                && run.subject.is_bare_commit()
+                && !run.lacks_secrets
     }
 }
 

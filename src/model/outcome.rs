@@ -50,6 +50,11 @@ pub enum Outcome {
         tool: String,
         install: String,
     },
+    /// The file of a secret that the run is to get cannot be used. `cause` names its path.
+    SecretMissing {
+        name: String,
+        cause: String,
+    },
     /// Advice that never changes a verdict.
     Note {
         text: String,
@@ -127,6 +132,20 @@ impl Outcome {
         self.is_cut_short() || matches!(self, Self::Fault { .. })
     }
 
+    /// Its free text, which may quote what a step printed or wrote.
+    pub fn text_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Rejected { cause: text }
+            | Self::Edited { files: text }
+            | Self::BrokenSetup { cause: text }
+            | Self::Note { text }
+            | Self::Skipped { reason: text }
+            | Self::Blocked { reason: text }
+            | Self::Fault { cause: text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
     /// A few words that hold no local path, user or host name, and so may be published.
     pub fn headline(&self) -> String {
         match self {
@@ -142,6 +161,7 @@ impl Outcome {
             Self::ToolMissing { tool, .. } | Self::RequirementMissing { tool, .. } => {
                 format!("{} is missing", tool.rsplit('/').next().unwrap_or_default())
             }
+            Self::SecretMissing { name, .. } => format!("the secret {name} is missing or unfit"),
             Self::Note { .. } => "note".to_owned(),
             Self::Skipped { .. } => "skipped".to_owned(),
             Self::Blocked { .. } => "not run".to_owned(),
@@ -169,6 +189,7 @@ impl fmt::Display for Outcome {
             | Self::BrokenSetup { cause: text } => f.write_str(text),
             Self::ToolMissing { install: more, .. }
             | Self::RequirementMissing { install: more, .. }
+            | Self::SecretMissing { cause: more, .. }
             | Self::Fault { cause: more, .. } => write!(f, "{}: {more}", self.headline()),
             Self::Edited { files } => write!(
                 f,

@@ -6,10 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Occasion, Sha, Subject};
 
+/// So that no pull request that is pushed to without end holds up a younger one for ever.
+const MOST_OVERTAKEN: usize = 20;
+
 /// Earlier tiers go first, across all repos.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
+    Deploy,
     NamedBranch,
     PullRequest,
     TopicBranch,
@@ -33,6 +37,8 @@ pub struct Queue(Vec<Place>);
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct Place {
     head: Head,
+    /// How many heads that came later have gone before it.
+    overtaken: usize,
     /// In each round of a tier, every repo has one turn.
     round: usize,
 }
@@ -71,7 +77,8 @@ impl Queue {
     }
 
     /// Makes it hold just the heads in `due`. A branch that was waiting keeps its place, even with a
-    /// new commit. Any other goes behind those of its own repo, and behind one head of each other repo.
+    /// new commit. Any other takes its repo's next turn,
+    /// which comes after one of each other repo.
     pub fn refill(&mut self, due: Vec<Head>) {
         let waiting: HashSet<_> = self.heads().map(Head::line).collect();
         let (kept, new): (Vec<_>, Vec<_>) =
@@ -82,17 +89,36 @@ impl Queue {
         });
 
         let (mut current, mut next) = (HashMap::new(), HashMap::new());
-        for Place { head, round } in &self.0 {
+        for Place { head, round, .. } in &self.0 {
             current.entry(head.tier).or_insert(*round);
             next.insert((head.tier, head.repo.clone()), round + 1);
         }
         for head in new {
             let current = current.get(&head.tier).copied().unwrap_or(0);
             let next = next.entry((head.tier, head.repo.clone())).or_insert(current);
-            self.0.push(Place { head, round: *next });
+            self.0.push(Place { head, overtaken: 0, round: *next });
+            self.move_last_up();
             *next += 1;
         }
         self.0.sort_by_key(|place| (place.head.tier, place.round));
+    }
+
+    /// Puts a pull request before its repo's younger ones, since it is likelier to be ready to merge.
+    fn move_last_up(&mut self) {
+        let Some((mut own, earlier)) = self.0.split_last_mut() else { return };
+        let Some(number) = own.head.subject.pull_request() else { return };
+        for other in earlier.iter_mut().rev() {
+            if (other.head.tier, &other.head.repo) != (own.head.tier, &own.head.repo) {
+                continue;
+            }
+            if other.head.subject.pull_request() < Some(number) || other.overtaken >= MOST_OVERTAKEN
+            {
+                break;
+            }
+            std::mem::swap(&mut own.head, &mut other.head);
+            (own.overtaken, other.overtaken) = (other.overtaken + 1, 0);
+            own = other;
+        }
     }
 }
 
@@ -107,6 +133,27 @@ mod tests {
         let subject =
             Subject::of_ref("a".repeat(40).parse().unwrap(), branch, Trigger::TopicBranch);
         Head { repo: repo.to_owned(), subject, tier: Tier::TopicBranch }
+    }
+
+    #[test]
+    fn an_older_pull_request_goes_first_but_not_for_ever() {
+        let pull = |number| Head {
+            subject: Subject::of_ref(
+                "a".repeat(40).parse().unwrap(),
+                "x",
+                Trigger::PullRequest(number),
+            ),
+            ..head("app", "x")
+        };
+        let (mut queue, mut turns) = (Queue::default(), 0);
+        queue.refill(vec![pull(2)]);
+        queue.refill(vec![pull(1), pull(2)]);
+        while queue.heads().next() == Some(&pull(1)) {
+            turns += 1;
+            queue.retain(|head| *head != pull(1));
+            queue.refill(vec![pull(1), pull(2)]);
+        }
+        assert_eq!(turns, MOST_OVERTAKEN);
     }
 
     proptest! {

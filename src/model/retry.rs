@@ -10,7 +10,7 @@ pub enum Retry {
     Never,
     /// Up to three times in all.
     Later,
-    /// As soon as every tool in `requires` is there.
+    /// As soon as every tool in `requires`, and every secret, is there.
     OnceInstalled,
     /// As soon as the pull request's base has a new head.
     OnceBaseMoves,

@@ -34,6 +34,12 @@ pub struct Run {
     /// Whether a poll began it, so that a later poll may find it superseded.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_polled: bool,
+    /// Whether it had values to mask, so that its artifacts must be searched before they are published.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub masks: bool,
+    /// Whether it went without a secret that a named branch's run gets, and so cannot stand for one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_secrets: bool,
     /// The slot that it had, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slot: Option<usize>,
@@ -94,6 +100,8 @@ impl Run {
             context: None,
             recheck: None,
             is_polled: false,
+            masks: false,
+            lacks_secrets: false,
             slot: None,
             source: PlanSource::Project,
             started: SystemTime::now(),
@@ -243,6 +251,13 @@ impl StepRecord {
         (self.outcome.as_ref()).is_some_and(|outcome| {
             !outcome.is_clear() && !matches!(outcome, Outcome::Blocked { .. })
         })
+    }
+
+    /// Lets `edit` change each text in it that the project's code may have chosen.
+    pub fn edit_texts(&mut self, edit: impl Fn(&mut String)) {
+        let of_artifacts = self.artifacts.iter_mut().flat_map(|it| [&mut it.name, &mut it.path]);
+        let of_outcome = self.outcome.as_mut().and_then(Outcome::text_mut);
+        self.command.iter_mut().chain(of_outcome).chain(of_artifacts).for_each(edit);
     }
 
     /// Installing and fixing prove nothing about the code, so they alone never make a run green.

@@ -31,6 +31,9 @@ pub struct Destination {
     /// Whether the statuses say so, and give way to those of a machine that polls.
     #[serde(default)]
     pub is_by_hand: bool,
+    /// Whether the repo's deploys have a status, whose name no step may then take.
+    #[serde(default)]
+    pub has_deploys: bool,
 }
 
 impl Status {
@@ -45,6 +48,10 @@ impl Status {
 }
 
 impl Destination {
+    pub fn deploy_context(context: &str) -> String {
+        format!("{context}/deploy")
+    }
+
     pub fn is_same_status_as(&self, other: &Self) -> bool {
         self.slug == other.slug && self.pending().shares_context_with(&other.pending())
     }
@@ -69,9 +76,9 @@ impl Destination {
 
     /// The run's verdict, then those of its steps.
     pub fn verdicts(&self, run: &Run) -> Vec<Status> {
-        let Some(sha) = run.subject.commit() else { return Vec::new() };
+        let Some(log) = run.subject.log_name() else { return Vec::new() };
         let base = run.subject.base_sha().map(|base| format!("; base {}", base.short()));
-        let (base, log) = (base.unwrap_or_default(), format!("; log {}/{sha}.log", run.repo));
+        let (base, log) = (base.unwrap_or_default(), format!("; log {}/{log}", run.repo));
         let ended = |context: &str, state: State, summary: &str| {
             let log = if state == State::Success { "" } else { &log };
             self.status(context, Some(state), summary, &format!("{base}{log}"))
@@ -96,10 +103,12 @@ impl Destination {
         run.steps.iter().filter(move |step| wanted && step.command.is_some())
     }
 
-    /// A label that had to be changed to fit gets a hash, so that two steps never share a context.
+    /// A label that does not fit, or is taken, gets a hash, so that two statuses never share a context.
     fn step_context(&self, step: &StepRecord) -> String {
         let context = format!("{}/{}", self.context, step.label);
-        if context == fit(&context, CONTEXT_BYTES) {
+        let is_taken =
+            self.has_deploys && context.eq_ignore_ascii_case(&Self::deploy_context(&self.context));
+        if context == fit(&context, CONTEXT_BYTES) && !is_taken {
             return context;
         }
         let hash = format!(" {}", &text::digest([&*step.label])[..8]);

@@ -15,6 +15,8 @@ pub enum Trigger {
     PullRequest(u64),
     /// Someone asked for a tag, a sha, or a commit of their own checkout.
     ByHand,
+    /// It is a branch's green head, and this run deploys it. That is no verdict on the commit.
+    Deploy,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +94,20 @@ impl Subject {
         self.base.as_ref()?.sha.as_ref()
     }
 
+    pub fn is_deploy(&self) -> bool {
+        self.trigger() == Some(Trigger::Deploy)
+    }
+
+    /// The deploy of this branch's head.
+    pub fn deploy(&self) -> Option<Self> {
+        Some(Self::of_ref(self.commit()?.clone(), &self.reference, Trigger::Deploy))
+    }
+
+    /// The link to the run's whole log, in its repo's folder.
+    pub fn log_name(&self) -> Option<String> {
+        Some(format!("{}{}.log", self.commit()?, if self.is_deploy() { ".deploy" } else { "" }))
+    }
+
     /// Whether it was asked for by its sha.
     pub fn is_bare_commit(&self) -> bool {
         self.sha().is_some_and(|sha| self.reference == sha.as_str())
@@ -114,8 +130,14 @@ impl Subject {
         match (self.pull_request(), self.sha()) {
             (Some(number), _) => format!("#{number} {}", self.reference),
             (_, Some(sha)) if self.is_bare_commit() => sha.short().to_owned(),
+            _ if self.is_deploy() => format!("deploy of {}", self.reference),
             _ => self.reference.clone(),
         }
+    }
+
+    /// `the check of 1a2b3c4`.
+    pub fn work(&self) -> String {
+        format!("the {} of {}", if self.is_deploy() { "deploy" } else { "check" }, self.short())
     }
 
     /// What marks a working directory in every view.
@@ -150,6 +172,7 @@ struct StoredSubject {
 enum BranchKind {
     Named,
     Topic,
+    Deploy,
 }
 
 impl From<StoredSubject> for Subject {
@@ -158,6 +181,7 @@ impl From<StoredSubject> for Subject {
             (Some(number), _) => Trigger::PullRequest(number),
             (None, Some(BranchKind::Named)) => Trigger::NamedBranch,
             (None, Some(BranchKind::Topic)) => Trigger::TopicBranch,
+            (None, Some(BranchKind::Deploy)) => Trigger::Deploy,
             (None, None) => Trigger::ByHand,
         };
         let kind = match stored.sha {
@@ -177,6 +201,7 @@ impl From<Subject> for StoredSubject {
             branch: match subject.trigger() {
                 Some(Trigger::NamedBranch) => Some(BranchKind::Named),
                 Some(Trigger::TopicBranch) => Some(BranchKind::Topic),
+                Some(Trigger::Deploy) => Some(BranchKind::Deploy),
                 _ => None,
             },
             reference: subject.reference,
@@ -193,8 +218,13 @@ mod tests {
     #[test]
     fn every_kind_of_subject_reads_back_as_it_was_stored() {
         let sha: Sha = "a".repeat(40).parse().unwrap();
-        let triggers =
-            [Trigger::NamedBranch, Trigger::TopicBranch, Trigger::PullRequest(7), Trigger::ByHand];
+        let triggers = [
+            Trigger::NamedBranch,
+            Trigger::TopicBranch,
+            Trigger::PullRequest(7),
+            Trigger::ByHand,
+            Trigger::Deploy,
+        ];
         let commits = triggers.map(|trigger| Subject::of_ref(sha.clone(), "x", trigger));
         let folders = [Some(sha), None].map(|head| Subject::of_working_dir(head, None));
         for subject in commits.into_iter().chain(folders) {

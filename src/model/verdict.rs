@@ -39,6 +39,9 @@ impl Verdict {
                 let summary = "nothing to run".to_owned();
                 return Self { state: State::Error, retry: Retry::Never, summary };
             }
+            Effect::None if run.subject.is_deploy() => {
+                format!("deployed {} in {took}", run.subject.reference)
+            }
             Effect::None => describe_pass(run, &took),
             Effect::Cancelled | Effect::MachineBroke => {
                 format!("{} after {took}", headline(culprits[0]))

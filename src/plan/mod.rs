@@ -21,9 +21,9 @@ use crate::model::{Command, Label, Plan, Step};
 pub use request::{Launch, Options, Request};
 
 /// The plan for a config's `check`.
-pub fn of_config(check: &str, root: &Path) -> Plan {
-    let command = Command::new(["sh", "-c", check], root);
-    Plan::of_one_job(vec![Step::new(Label::bare("check"), None, root.to_owned(), command.into())])
+pub fn of_config(key: &str, script: &str, root: &Path) -> Plan {
+    let command = Command::new(["sh", "-c", script], root);
+    Plan::of_one_job(vec![Step::new(Label::bare(key), None, root.to_owned(), command.into())])
 }
 
 /// The project's own steps, in the order to run them.

@@ -67,9 +67,14 @@ impl<'a> Narrator<'a> {
         });
         if run.policy == Policy::Commit && (detail == Detail::Run || is_terminal) {
             let Run { repo, subject, .. } = run;
+            let (doing, name) = if subject.is_deploy() {
+                ("deploying", subject.reference.clone())
+            } else {
+                ("checking", subject.name())
+            };
             self.tell(out::paint(
                 DIM,
-                format_args!("{repo}: checking {} ({})", subject.short(), subject.name()),
+                format_args!("{repo}: {doing} {} ({name})", subject.short()),
             ));
         }
     }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use anstyle::Style;
 
-use super::out::{self, BOLD, CYAN, DIM, PLAIN, RED, YELLOW};
+use super::out::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW};
 use super::table::{self, Cell};
 use crate::model::{Head, RunStatus, State, Tier};
-use crate::store::overview::{Brief, Overview, RepoOverview};
+use crate::store::overview::{Brief, Deployed, Overview, RepoOverview};
 use crate::text;
 
 pub fn plain(overview: &Overview) -> Vec<String> {
@@ -95,6 +95,20 @@ fn remarks(repo: &RepoOverview) -> Vec<(Style, String)> {
     let mut remarks = Vec::new();
     if repo.recent.is_empty() {
         remarks.push((DIM, "no verdicts yet".to_owned()));
+    }
+    for Deployed { branch, live, failed } in &repo.deploys {
+        remarks.extend(live.as_ref().map(|Brief { subject, time, .. }| {
+            (GREEN, format!("live on {branch}: {}, deployed {}", subject.short(), text::ago(*time)))
+        }));
+        remarks.extend(failed.as_ref().map(|Brief { subject, summary, .. }| {
+            (
+                RED,
+                format!(
+                    "not deployed to {branch}: {}: {summary}; `run --deploy` tries again",
+                    subject.short()
+                ),
+            )
+        }));
     }
     for Brief { subject, duration, .. } in &repo.running {
         remarks.push((

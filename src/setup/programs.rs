@@ -14,7 +14,8 @@ pub const CRON_PATH: &str = "/usr/bin:/bin";
 pub fn of_repo(repo: &Repo, steps: &[Step]) -> Vec<String> {
     let lines: Vec<String> =
         steps.iter().filter_map(Step::command).map(crate::model::Command::line).collect();
-    let first_words = lines.iter().filter_map(|line| line.split_whitespace().next());
+    let deploy = repo.deploy.iter().map(|deploy| &deploy.run.0);
+    let first_words = lines.iter().chain(deploy).filter_map(|line| line.split_whitespace().next());
     let is_name =
         |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c));
     let mut programs: Vec<String> = (repo.requires.iter().map(crate::config::Requirement::tool))

@@ -23,6 +23,7 @@ pub enum Lane {
     /// Pull requests and topic branches.
     Topics,
     ByHand,
+    Deploys,
     WorkingDir,
 }
 
@@ -58,6 +59,7 @@ impl Lane {
             Some(Trigger::NamedBranch) => Self::NamedBranches,
             Some(Trigger::TopicBranch | Trigger::PullRequest(_)) => Self::Topics,
             Some(Trigger::ByHand) => Self::ByHand,
+            Some(Trigger::Deploy) => Self::Deploys,
             None => Self::WorkingDir,
         }
     }
@@ -66,7 +68,7 @@ impl Lane {
 impl Store {
     /// `LOCALCI_CACHE_DIR`, which all repos share.
     pub fn shared_cache(&self, lane: Lane) -> CacheFolder {
-        CacheFolder(self.root.join(if lane == Lane::NamedBranches {
+        CacheFolder(self.root.join(if matches!(lane, Lane::NamedBranches | Lane::Deploys) {
             ".cache-named"
         } else {
             ".cache"
@@ -93,6 +95,8 @@ impl RepoStore {
             Lane::NamedBranches => "named",
             Lane::Topics => "topics",
             Lane::ByHand => "by-hand",
+            // A repo's deploys go one at a time, and may rely on the path.
+            Lane::Deploys => return CacheFolder(self.dir.join(WORKSPACES).join("deploy")),
             Lane::WorkingDir => return CacheFolder(self.dir.join(WORKING_DIR_CACHE)),
         };
         let name = if slot == 1 { kind.to_owned() } else { format!("{kind}-{slot}") };

@@ -16,6 +16,7 @@ pub enum Claim {
     /// With the branch's name. Its checks may deploy, so an older one must not outlast a newer.
     Branch(String, String),
     Commit(String, Sha),
+    Deploy(String),
     /// The repo has one record of how to restore a workdir, wherever the config puts that.
     RestorePoint(String),
     Folder(PathBuf),

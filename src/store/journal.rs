@@ -96,7 +96,12 @@ impl Journal {
 
     /// Whether, as of now, the entry is still there and its run not recorded.
     pub fn is_unsettled(&self, entry: &Entry) -> bool {
-        matches!(versioned::read(&self.path_of(entry)), Ok(Some(Entry { unsent: None, .. })))
+        is_open(&self.path_of(entry))
+    }
+
+    /// The same, by the run's name.
+    pub fn is_run_open(&self, repo: &str, id: RunId) -> bool {
+        is_open(&self.dir.join(format!("{repo}.{id}.json")))
     }
 
     /// Whether a run of the commit is under way, or cut off and yet to be settled.
@@ -128,6 +133,10 @@ impl Journal {
         };
         self.dir.join(format!("{}.{name}.json", entry.run.repo))
     }
+}
+
+fn is_open(path: &Path) -> bool {
+    matches!(versioned::read(path), Ok(Some(Entry { unsent: None, .. })))
 }
 
 fn read_entry(path: &Path) -> Result<Option<Entry>> {

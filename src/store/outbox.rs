@@ -60,8 +60,9 @@ impl Outbox {
     /// After a red run that is not to be posted, an older green must not go out either. Its pending
     /// status still has to end.
     pub fn withdraw_green(&self, red: &Run) -> Result<()> {
-        let is_same_commit =
-            |older: &Entry| older.run.repo == red.repo && Some(older.sha()) == red.subject.commit();
+        let is_same_commit = |older: &Entry| {
+            older.run.repo == red.repo && older.run.subject.log_name() == red.subject.log_name()
+        };
         self.revise(is_same_commit, |statuses| {
             for green in statuses.iter_mut().filter(|status| status.state == Some(State::Success)) {
                 (green.state, green.description) =

@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::deploys::BranchDeploys;
 use super::health::PassedOver;
 use super::journal::Entry;
 use super::results::Row;
@@ -37,6 +38,7 @@ pub struct RepoOverview {
     /// The last five verdicts and any working-directory runs since, oldest first.
     pub recent: Vec<Brief>,
     pub running: Vec<Brief>,
+    pub deploys: Vec<Deployed>,
     pub unposted: Vec<Unposted>,
     pub passed_over: Vec<PassedOver>,
     /// These may name local paths.
@@ -62,6 +64,15 @@ pub struct Brief {
     /// Whether any of its steps was reused; the summary says from where.
     pub reused: bool,
     pub log: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Deployed {
+    pub branch: String,
+    /// The latest deploy that went through.
+    pub live: Option<Brief>,
+    /// A later one that did not.
+    pub failed: Option<Brief>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -155,11 +166,13 @@ impl Store {
         let (entries, unreadable) = self.journal().entries()?;
         let queue = self.saved_queue().unwrap_or_default().queue;
         let is_shown = |head: &&Head| repos.iter().any(|repo| repo.name == head.repo);
+        let unreadable = unreadable.iter().map(|entry| error::explain(&entry.error));
+        let untold = self.unsent_notices().into_iter().rev().find_map(|unsent| unsent.cause);
         Ok(Overview {
             repos: repos.iter().map(|repo| repo.overview(self, &entries)).collect(),
             queue: queue.heads().filter(is_shown).cloned().collect(),
             last_poll: self.last_poll().time(),
-            problems: unreadable.iter().map(|entry| error::explain(&entry.error)).collect(),
+            problems: unreadable.chain(untold).collect(),
         })
     }
 }
@@ -171,6 +184,7 @@ impl RepoStore {
             name: self.name.clone(),
             recent: Vec::new(),
             running: Vec::new(),
+            deploys: self.deployed(),
             unposted: Vec::new(),
             passed_over: health.passed_over,
             problems: health.problems.into_iter().chain(self.refusal()).collect(),
@@ -190,13 +204,23 @@ impl RepoStore {
                     overview.running.extend(run.as_ref().map(Brief::of_run));
                 }
                 None if store.is_cut_off(entry) => overview.problems.push(format!(
-                    "the check of {} was cut off; the next poll, run or post settles it",
-                    sha.short()
+                    "{} was cut off; the next poll, run or post settles it",
+                    entry.run.subject.work()
                 )),
                 None => {}
             }
         }
         overview
+    }
+
+    fn deployed(&self) -> Vec<Deployed> {
+        let brief = |id: RunId| Some(Brief::of_run(&self.run(id).load().ok()??));
+        let deployed = |(branch, BranchDeploys { tried, live, .. })| Deployed {
+            branch,
+            live: live.and_then(brief),
+            failed: Some(tried).filter(|_| live != Some(tried)).and_then(brief),
+        };
+        self.known_deploys().branches.into_iter().map(deployed).collect()
     }
 
     fn add_recent(&self, overview: &mut RepoOverview) {

@@ -76,12 +76,14 @@ impl RunFolder {
     pub fn borrow_step(&self, id: StepId, from: &Self, from_step: StepId) -> Result<()> {
         fs::create_dir_all(self.step_output(id))?;
         files::link_tree(&from.step_output(from_step), &self.step_output(id))?;
+        files::if_present(fs::copy(from.clean_list(from_step), self.clean_list(id)))?;
         Ok(fs::hard_link(from.step_log(from_step), self.step_log(id))?)
     }
 
     /// Clears a step's log and output folder. They may be borrowed, so they are never written over.
     pub fn clear_step(&self, id: StepId) -> Result<()> {
         files::if_present(fs::remove_file(self.step_log(id)))?;
+        files::if_present(fs::remove_file(self.clean_list(id)))?;
         files::remove_tree(&self.step_output(id))
     }
 }

@@ -69,6 +69,7 @@ impl Store {
         let (mut total, mut spare, mut counted) = (0, Vec::new(), HashSet::new());
         for repo in self.repos()? {
             let mut protected = repo.latest_of_each_branch(self.last_poll().time())?;
+            protected.extend(repo.known_deploys().branches.values().map(|deploys| deploys.tried));
             protected.extend(entries.iter().filter(|e| e.run.repo == repo.name).map(|e| e.run.id));
             for folder in repo.runs() {
                 let Some(bulk) = repo.bulk_of(&folder, &mut counted)? else { continue };
@@ -117,8 +118,10 @@ impl RepoStore {
             files::if_present(fs::remove_file(path))?;
             // If that was a commit's latest log, the link to it leads nowhere now.
             let link = self.dir.join(path.file_name().unwrap_or_default());
-            if link.is_symlink() && !link.exists() {
-                fs::remove_file(link)?;
+            for link in [link.with_extension("deploy.log"), link] {
+                if link.is_symlink() && !link.exists() {
+                    fs::remove_file(link)?;
+                }
             }
         }
         Ok(())

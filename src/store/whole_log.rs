@@ -7,7 +7,7 @@ use anyhow::Result;
 use fs_err as fs;
 
 use super::{RepoStore, RunFolder};
-use crate::model::{Run, Sha, StepId};
+use crate::model::{Run, Sha, StepId, Subject};
 use crate::sys::files;
 use crate::text;
 
@@ -52,8 +52,10 @@ impl RepoStore {
         self.dir.join(format!("{sha}.log"))
     }
 
-    pub fn point_commit_log(&self, sha: &Sha, folder: &RunFolder) -> Result<()> {
-        let link = self.commit_log(sha);
+    /// Has the link that the status of `subject` names lead to the log in `folder`.
+    pub fn point_log(&self, subject: &Subject, folder: &RunFolder) -> Result<()> {
+        let Some((name, sha)) = subject.log_name().zip(subject.commit()) else { return Ok(()) };
+        let link = self.dir.join(name);
         // A plain file there is the log of a row with no run folder, and not ours to write over.
         if link.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
             files::move_aside(&link, &link.with_extension("earlier.log"))?;

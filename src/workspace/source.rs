@@ -9,6 +9,7 @@ use super::checked_out::CheckedOut;
 use super::clean::Workspace;
 use super::mirror::{Mirror, Seen};
 use super::workdir::{self, Baseline, Workdir};
+use crate::config::values::Text;
 use crate::config::{Config, Repo};
 use crate::error::Problem;
 use crate::git::merge::Merge;
@@ -66,6 +67,16 @@ impl CommitSource {
             None => Storage::Mirror(Mirror::of(origin.clone(), records.mirrors().path())),
         };
         Self { store: Store::at(config.state()), records, origin, storage, listed: None }
+    }
+
+    /// Like [`Self::of_repo`], in a workspace of our own even if the repo has a workdir.
+    pub fn of_repo_afresh(config: &Config, repo: &Repo, records: RepoStore) -> Result<Self> {
+        let mut repo = repo.clone();
+        if let Some(workdir) = repo.workdir.take().filter(|_| repo.remote.is_none()) {
+            let url = Git::at(&workdir).origin_in_full()?;
+            repo.remote = Some(Text(url.context("the workdir has no `origin`")?));
+        }
+        Ok(Self::of_repo(config, &repo, records))
     }
 
     /// For the commits of the user's own checkout, which need not be pushed. `url` is its origin's.

@@ -17,6 +17,8 @@ const POINTS: [&str; 8] =
 const OUTAGES: [&str; 7] =
     ["", "", "", "offline", "502 state=success", "lost-reply", "500 state=error"];
 
+const DEPLOY: &str = r#"echo "$LOCAL_CI_SHA" >> "$SIGNALS/deployed"; moment"#;
+
 #[test]
 fn a_kill_at_each_point_in_the_order_of_writes_loses_nothing() {
     for (place, point) in POINTS.into_iter().enumerate() {
@@ -53,6 +55,7 @@ fn kill_at_random(settings: fn(&Repo) -> Value) {
     let app = world.repo("app");
     let mut entry = app.entry(settings(&app));
     (entry["step_statuses"], entry["allow_edits"]) = (json!(true), json!(["verdict"]));
+    entry["deploy"] = json!(DEPLOY);
     world.configure(&[entry]);
     let steps = manifest(&json!([
         { "label": "mess", "run": r#"sleep 600 & printf '%s\n' $$ $! >> "$SIGNALS/pids"; moment; test ! -e gen; touch gen"# },
@@ -78,7 +81,7 @@ fn kill_at_random(settings: fn(&Repo) -> Value) {
         if random.u8(..4) == 0 {
             command.env("LOCAL_CI_CRASH_AT", random.choice(POINTS).unwrap());
         }
-        write(&world.signal("armed"), &random.u8(1..36).to_string());
+        write(&world.signal("armed"), &random.u8(1..50).to_string());
         let (mut process, signal) = (
             Running::start(&mut command),
             random.choice([SIGKILL, SIGKILL, SIGTERM, SIGINT]).unwrap(),
@@ -113,6 +116,19 @@ fn assert_all_is_settled(world: &World, is_good: &HashMap<String, bool>) {
     }
     assert!(!world.trace("pids").iter().any(|pid| is_alive(pid.parse().unwrap())));
     assert!(world.journal().is_empty());
+
+    // Each deploy is of a green commit of main, and of a later one than the last.
+    let main = world
+        .program("git")
+        .args(["-C", "origins/app.git", "rev-list", "--reverse", "main"])
+        .output();
+    let (main, deployed) =
+        (String::from_utf8(main.unwrap().stdout).unwrap(), world.trace("deployed"));
+    let mut later = main.lines().filter(|sha| is_good.get(*sha) == Some(&true));
+    assert!(
+        !deployed.is_empty() && deployed.iter().all(|sha| later.any(|it| it == sha)),
+        "{deployed:?}"
+    );
 }
 
 #[test]
@@ -125,7 +141,7 @@ fn nor_with_three_slots_overlapping_polls_and_superseding_pushes() {
             echo $$ > "$SIGNALS/$own"
         done
         touch gen; moment; ! ls | grep -q bad"#;
-    let settings = json!({ "check": check, "branches": ["**"], "prs": true, "pr_check": "follow" });
+    let settings = json!({ "check": check, "deploy": DEPLOY, "branches": ["**"], "prs": true, "pr_check": "follow" });
     let (world, app) = World::with_app(settings);
     world.set("slots", json!(3));
     add_moments(&world);

@@ -10,6 +10,7 @@ mod disk;
 mod drivers;
 mod github;
 mod mise;
+mod notify;
 mod setup;
 mod tools;
 mod wrappers;

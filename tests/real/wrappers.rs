@@ -69,6 +69,26 @@ fn the_sandbox_takes_more_options_and_a_worktree() {
 }
 
 #[test]
+fn the_sandbox_hides_the_files_of_secrets_even_in_a_folder_that_it_shows() {
+    let (world, app) = sandboxed(json!({}));
+    let shown = world.root.join("my keys");
+    write(&shown.join("token"), "hunter2-hunter2");
+    write(&shown.join("other"), "in sight");
+    let wrapper =
+        json!([project_file("examples/wrappers/bubblewrap"), "--ro-bind", shown, shown, "--"]);
+    let check = format!(
+        r#"cd '{}'; cat other; test -z "$(cat token)" && test ${{#TOKEN}} = 15"#,
+        shown.display()
+    );
+    let secrets = json!({ "TOKEN": shown.join("token") });
+    world
+        .configure(&[app.entry(json!({ "wrapper": wrapper, "check": check, "secrets": secrets }))]);
+
+    world.run(&["run", "app"]).ok();
+    assert!(world.log("app", &app.head()).starts_with("in sight"));
+}
+
+#[test]
 fn the_sandbox_refuses_a_folder_that_is_reached_through_a_link() {
     let (world, app) = sandboxed(json!({}));
     let link = app.clone.join("frontend");

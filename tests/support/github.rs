@@ -50,6 +50,12 @@ impl FakeGh {
         own.map(word).collect::<Vec<_>>().join(", ")
     }
 
+    /// Those of the commit's deploys.
+    pub fn of_deploys(&self, sha: &str) -> Vec<Posted> {
+        let all = self.statuses().into_iter();
+        all.filter(|status| status.sha == sha && status.context == "local-ci/deploy").collect()
+    }
+
     #[track_caller]
     pub fn assert_nothing_pending(&self) {
         let shown: HashMap<_, _> = self

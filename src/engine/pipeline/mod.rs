@@ -14,8 +14,10 @@ use super::reuse::{StepReuse, TreeReuse};
 use super::surroundings::Surroundings;
 use super::target::{Planning, Target, TargetFiles};
 use super::{Engine, missing_requirements, project};
-use crate::exec::{self, Execution, Launcher};
-use crate::model::{Event, Label, Outcome, Plan, Policy, Recheck, Run, StepRecord, Verdict};
+use crate::exec::{self, Execution, Launcher, Secrets};
+use crate::model::{
+    Event, Label, Outcome, Plan, Policy, Recheck, Run, StepRecord, Trigger, Verdict,
+};
 use crate::store::caches::Lane;
 use crate::store::journal::Entry;
 use crate::sys::cancel::CancelLine;
@@ -48,6 +50,7 @@ struct Attempt<'a> {
     engine: &'a Engine<'a>,
     target: Target<'a>,
     token: Token,
+    secrets: Secrets,
     recorder: Recorder<'a>,
     /// A commit's run is in the journal until its verdict is posted.
     entry: Option<Entry>,
@@ -61,7 +64,11 @@ impl Engine<'_> {
     pub(super) fn run_target(&self, target: Target<'_>) -> Result<Checked> {
         let (records, is_commit) = (&target.project.records, target.subject.commit().is_some());
         let baseline = self.inspect(&target)?;
-        let earlier = target.subject.commit().map(|sha| records.results().attempts_of(sha));
+        let checked = target.subject.commit().filter(|_| !target.subject.is_deploy());
+        let earlier = checked.map(|sha| records.results().attempts_of(sha));
+        let trigger = target.subject.trigger();
+        let secrets = target.settings.map(|repo| Secrets::read(repo, trigger));
+        let secrets = secrets.transpose()?.unwrap_or_default();
         let run = Run {
             attempt: earlier.transpose()?.map_or(0, |rows| rows.len()) + 1,
             posts: is_commit && self.posts && target.project.slug.is_some(),
@@ -69,12 +76,16 @@ impl Engine<'_> {
             source: target.plan_source(),
             recheck: target.recheck,
             is_polled: target.must_be_head,
+            masks: !secrets.mask.is_empty(),
+            lacks_secrets: target.secrets_for(trigger).len()
+                < target.secrets_for(Some(Trigger::NamedBranch)).len(),
             slot: target.slot,
             ..Run::new(&records.name, target.subject.clone(), target.policy)
         };
         let has_room = !is_commit || self.store.keep_reserve();
         let _deferral = interrupt::defer();
-        let (token, recorder) = (Token::new()?, Recorder::open(&*self.listener, records, run)?);
+        let (token, recorder) =
+            (Token::new()?, Recorder::open(&*self.listener, records, run, secrets.mask.clone())?);
         let cancel_line = CancelLine::open(&recorder.folder().cancel_line())?;
         let entry =
             is_commit.then(|| self.open_entry(target.project, &recorder, &token)).transpose()?;
@@ -88,6 +99,7 @@ impl Engine<'_> {
             engine: self,
             target,
             token,
+            secrets,
             recorder,
             entry,
             tree_reuse: None,
@@ -98,12 +110,19 @@ impl Engine<'_> {
             if has_room { attempt.work(baseline).err() } else { Some(Stopped::ByFullDisk) };
         let halt = stopped.map(|stopped| attempt.stage_and_outcome(stopped));
         drop(cancel_line);
-        attempt.finish(halt)
+        let checked = attempt.finish(halt)?;
+        if is_commit {
+            self.or_warn("could not notify", self.send_notices());
+        }
+        Ok(checked)
     }
 
     /// Refuses a workdir that is not fit for a run.
     fn inspect(&self, target: &Target<'_>) -> Result<Baseline> {
         let TargetFiles::OfCommit(source) = &target.files else { return Ok(Baseline::default()) };
+        if target.subject.is_deploy() {
+            return Ok(Baseline::default());
+        }
         let (records, in_use) = (&target.project.records, source.workdir().map(Workdir::path));
         match workdir::repair(records) {
             // A workdir that is no longer in use need not hold up the one that is.
@@ -120,7 +139,8 @@ impl Engine<'_> {
 
 impl Attempt<'_> {
     fn work(&mut self, baseline: Baseline) -> Result<(), Stopped> {
-        let missing = self.target.settings.map(missing_requirements).unwrap_or_default();
+        let mut missing = self.target.settings.map(missing_requirements).unwrap_or_default();
+        missing.append(&mut self.secrets.missing);
         if !missing.is_empty() {
             let record = |outcome| StepRecord::ended(Label::bare("requires"), outcome);
             self.recorder.run_mut().steps = missing.into_iter().map(record).collect();
@@ -169,8 +189,10 @@ impl Attempt<'_> {
             if let Some(files) = files.as_ref().filter(|files| files.checked_out.is_workspace()) {
                 cargo::keep_target_apart(&files.checked_out.top, &launcher.shell.environment)?;
             }
-            let edits = files.take().map(|files| self.edit_rule(files)).transpose()?;
-            let Self { engine, recorder, fixes, target, .. } = self;
+            // What a deploy does to its files has no part in any verdict.
+            let judged = files.take().filter(|_| !self.target.subject.is_deploy());
+            let edits = judged.map(|files| self.edit_rule(files)).transpose()?;
+            let Self { engine, recorder, fixes, target, secrets, .. } = self;
             let mut observer =
                 JobObserver { engine, plan: &plan, recorder, reuse: &mut reuse, fixes, edits };
             let (plan, estimates, folder, launcher) = (&plan, &estimates, &folder, &launcher);
@@ -180,6 +202,7 @@ impl Attempt<'_> {
                 estimates,
                 folder,
                 launcher,
+                mask: &secrets.mask,
                 limits,
                 deadline,
                 detached: target.detached,
@@ -191,7 +214,7 @@ impl Attempt<'_> {
     }
 
     fn launcher(&self, surroundings: Surroundings<'_>) -> Launcher {
-        let shell = surroundings.into_shell(self.engine);
+        let shell = surroundings.into_shell(self.engine, &self.secrets);
         let mut launcher =
             Launcher::new(&self.engine.store, self.recorder.run(), shell, self.token.clone());
         launcher.facts.extend(self.target.facts.iter().cloned());
@@ -202,6 +225,9 @@ impl Attempt<'_> {
     fn plan(&mut self, top: &Path, launcher: &Launcher) -> Result<Plan> {
         let plan = match &mut self.target.planning {
             Planning::Done(plan) => std::mem::take(plan),
+            Planning::Deploy(script) => {
+                crate::plan::of_config("deploy", script, &fs_err::canonicalize(top)?)
+            }
             Planning::OnceFilesAreThere(options) => project::plan(
                 self.target.settings,
                 &crate::plan::Request {
@@ -230,9 +256,11 @@ impl Attempt<'_> {
 
     fn finish(mut self, halt: Option<(&str, Outcome)>) -> Result<Checked> {
         let _clean_up = interrupt::clean_up();
-        self.recorder.stop_the_clock();
-        let (engine, mut run) = (self.engine, self.recorder.run().clone());
-        halt.inspect(|(stage, outcome)| run.halt(stage, outcome));
+        let (engine, mut run) = (self.engine, self.recorder.close(halt));
+        engine.or_warn(
+            "could not search the artifacts for secrets",
+            self.recorder.search_artifacts(),
+        );
         test_hooks::crash_point("ran");
         if let TargetFiles::OfCommit(source) = &self.target.files {
             engine.or_warn("could not restore the workdir", source.release());

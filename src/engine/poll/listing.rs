@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 
 use crate::config::{Config, PrCheck, Repo};
+use crate::engine::deploy;
 use crate::engine::history::{self, Need};
 use crate::error;
 use crate::git::refs::Refs;
@@ -39,6 +40,8 @@ pub struct Listing<'a> {
     pub pulls: OpenPulls,
     /// The heads to check, in order.
     pub due: Vec<Head>,
+    /// Those to deploy.
+    pub deploys: Vec<Head>,
     /// The heads that have their verdict.
     pub settled: BTreeSet<Sha>,
     /// Those of them for which GitHub shows something else.
@@ -65,6 +68,7 @@ impl Lister<'_> {
             branches: Vec::new(),
             pulls: OpenPulls::NotAskedFor,
             due: Vec::new(),
+            deploys: Vec::new(),
             settled: BTreeSet::new(),
             outdated: Vec::new(),
             faults: Vec::new(),
@@ -132,6 +136,20 @@ impl Lister<'_> {
             heads.iter().map(|head| &head.subject).filter(|it| it.pull_request().is_some());
         health.pulls = subjects.cloned().chain(unseen).collect();
         sort_out(&heads, records, before, &mut health, listing)?;
+        for Head { subject, .. } in
+            listing.branches.iter().filter(|it| it.tier == Tier::NamedBranch)
+        {
+            if repo.deploys(&subject.reference, refs.default_branch())
+                && let Some(subject) = subject.deploy()
+                && deploy::is_due(records, &records.known_deploys(), &subject)?
+            {
+                listing.deploys.push(Head {
+                    repo: repo.name().to_owned(),
+                    subject,
+                    tier: Tier::Deploy,
+                });
+            }
+        }
         listing.refs = Some(refs);
         Ok(health)
     }

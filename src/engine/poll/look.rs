@@ -44,11 +44,11 @@ impl Poll {
         if interrupt::signal().is_some() {
             return;
         }
-        engine.or_warn("could not note the poll", engine.store.last_poll().touch());
         for listing in &listings {
             self.report_faults(engine, listing);
             engine.or_warn("could not note the poll", note_listing(engine, listing));
         }
+        engine.or_warn("could not note the poll", engine.store.last_poll().touch());
         self.refill_queue(engine, &listings);
         engine.stop_superseded(&running, &listings);
         let finished = engine.finish_dropped(&listings);
@@ -60,6 +60,8 @@ impl Poll {
                 && pushed.contains(entry.sha())
         }));
         let is_sent = engine.or_warn("could not post what waits", sent).is_some();
+        let noticed = engine.notice_lasting_problems();
+        engine.or_warn("could not notify", noticed.and(engine.send_notices()));
         self.is_in_order &= engine.is_quiet.get() || recovered == Some(true) && is_sent;
     }
 
@@ -112,7 +114,8 @@ impl Poll {
                 && config.find(&head.repo).is_some_and(|it| !it.prs)
         };
         let saved = engine.store.edit_queue(|saved| {
-            let listed = listings.iter().flat_map(|listing| &listing.due);
+            let listed =
+                listings.iter().flat_map(|listing| listing.deploys.iter().chain(&listing.due));
             let mut due: Vec<Head> =
                 saved.queue.heads().filter(is_unseen).chain(listed).cloned().collect();
             for entry in engine.store.live_entries().unwrap_or_default() {
@@ -140,7 +143,7 @@ fn note_listing(engine: &Engine<'_>, listing: &Listing<'_>) -> Result<()> {
     if listing.has_health_changed {
         project.records.save_health(&listing.health)?;
     }
-    if listing.due.is_empty() {
+    if listing.due.is_empty() && listing.deploys.is_empty() {
         project.records.note_refusal(None)?;
     }
     Ok(())

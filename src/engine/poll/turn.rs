@@ -10,7 +10,7 @@ use crate::engine::history::{self, Need};
 use crate::engine::target::Target;
 use crate::engine::{Engine, Project};
 use crate::error::{self, Exit};
-use crate::model::Head;
+use crate::model::{Head, Tier};
 use crate::sys::interrupt;
 use crate::sys::slots::Slot;
 use crate::workspace::CommitSource;
@@ -93,9 +93,15 @@ impl Engine<'_> {
                 return Ok(Turn::Skipped);
             }
         };
-        let source = CommitSource::of_repo(self.config, repo, project.records.clone());
-        let target = Target::of_commit(slot, project, head.subject.clone(), source);
-        if self.run_target(Target { must_be_head: true, recheck, ..target })?.run.was_superseded() {
+        let run = if head.subject.is_deploy() {
+            self.deploy(project, repo, slot, head.subject.clone())?
+        } else {
+            let source = CommitSource::of_repo(self.config, repo, project.records.clone());
+            let target = Target::of_commit(slot, project, head.subject.clone(), source);
+            self.run_target(Target { must_be_head: true, recheck, ..target })?.run
+        };
+        let may_deploy = head.tier == Tier::NamedBranch && repo.deploy.is_some();
+        if run.was_superseded() || may_deploy {
             self.outdate_queue();
         }
         Ok(Turn::Checked)

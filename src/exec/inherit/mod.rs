@@ -30,6 +30,10 @@ impl<'a> Inherited<'a> {
     pub fn new(repo: Option<&'a Repo>) -> Self {
         let mut inherited = Self { variables: Environment::inherited(), repo };
         inherited.withhold(|name, _| NEVER.iter().any(|never| name == *never));
+        // A secret reaches a run only from its file, and only if its `for` says so.
+        inherited.withhold(|name, _| {
+            repo.iter().flat_map(|it| it.secrets.keys()).any(|it| name == &**it)
+        });
         inherited
     }
 

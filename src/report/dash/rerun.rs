@@ -25,6 +25,12 @@ impl Rerun {
         let Some(sha) = subject.commit() else {
             bail!("that run was of a working directory; run `local-ci check` there again");
         };
+        if subject.is_deploy() {
+            bail!(
+                "a deploy is repeated only by `local-ci run {name} {} --deploy`",
+                subject.reference
+            );
+        }
         if config.find(name).is_none() {
             let sha = sha.short();
             bail!(

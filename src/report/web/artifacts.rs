@@ -10,6 +10,7 @@ use bytesize::ByteSize;
 
 use super::excerpt::{Excerpt, Extent};
 use super::frame::Frame;
+use super::site::Audience;
 use super::step_place::StepPlace;
 use crate::model::{Artifact, ArtifactAction};
 use crate::store::artifacts::COMBINED_LOG;
@@ -29,6 +30,8 @@ pub struct Artifacts {
     pub listing: String,
     /// How many files are over the limits, or could not be read.
     pub left_out: usize,
+    /// How many hold a secret, or were never searched for one.
+    pub withheld: usize,
 }
 
 pub struct Item {
@@ -72,8 +75,10 @@ impl Artifacts {
     pub fn publish(place: &StepPlace<'_>) -> Result<Self> {
         let mut all = place.folder.artifacts(place.id, place.step());
         all.retain(|artifact| artifact.marked || artifact.path != COMBINED_LOG);
+        let (count, publishable) = (all.len(), place.folder.publishable(place.run, place.id));
+        all.retain(|it| place.site.audience == Audience::Owner || publishable.allows(&it.path));
         let (copies, left_out) = Copies::make(place, &all);
-        let mut artifacts = Self { left_out, ..Self::default() };
+        let mut artifacts = Self { left_out, withheld: count - all.len(), ..Self::default() };
         if copies.sizes.is_empty() {
             return Ok(artifacts);
         }
@@ -93,7 +98,7 @@ impl Artifacts {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.listing.is_empty() && self.left_out == 0
+        self.listing.is_empty() && self.left_out + self.withheld == 0
     }
 }
 

@@ -13,7 +13,7 @@ use super::repo_page;
 use super::site::{Audience, OVERVIEW, ReportFolder};
 use crate::model::{RunStatus, Sha, State};
 use crate::store::RepoStore;
-use crate::store::overview::RepoOverview;
+use crate::store::overview::{Brief, Deployed, RepoOverview};
 use crate::text;
 
 const STRIP: usize = 20;
@@ -39,6 +39,8 @@ struct Card {
     running: Vec<RunLine>,
     /// The latest verdict of each branch, the watched ones first.
     branches: Vec<RunLine>,
+    /// What is live on each branch, and any later deploy that failed.
+    deploys: Vec<RunLine>,
     /// Watched branches for which there is none to show.
     unchecked: Vec<String>,
     problems: Vec<String>,
@@ -72,7 +74,14 @@ pub fn write(site: &mut ReportFolder<'_>) -> Result<()> {
 impl OverviewPage {
     /// How many branches stand each way.
     fn tally(&self) -> Vec<(RunStatus, usize, &'static str)> {
-        let all = || self.cards.iter().flat_map(|card| card.branches.iter().chain(&card.running));
+        let all = || {
+            self.cards.iter().flat_map(|card| {
+                card.branches
+                    .iter()
+                    .chain(&card.running)
+                    .chain(card.deploys.iter().filter(|it| !it.status.is_green()))
+            })
+        };
         let count = |wanted| all().filter(|entry| entry.status == wanted).count();
         let kinds = [
             (RunStatus::Ended(State::Failure), "failing"),
@@ -114,11 +123,20 @@ impl Card {
             strip: listing::newest(&verdicts, &others, STRIP).into_iter().cloned().collect(),
             unchecked: unchecked.map(|name| text::printable(name).into_owned()).collect(),
             passed_over: passed_over.map(|pr| format!("#{}: {}", pr.number, pr.reason)).collect(),
+            deploys: state.deploys.iter().flat_map(|it| deploy_lines(site, repo, it)).collect(),
             running,
             branches,
             problems,
         })
     }
+}
+
+fn deploy_lines(site: &ReportFolder<'_>, repo: &RepoStore, deployed: &Deployed) -> Vec<RunLine> {
+    let line_of =
+        |brief: &Option<Brief>| Some(RunLine::of_run(site, site.run(repo, brief.as_ref()?.run?)?));
+    let reference = format!("live on {}", text::printable(&deployed.branch));
+    let live = line_of(&deployed.live).map(|deploy| RunLine { reference, ..deploy });
+    line_of(&deployed.failed).into_iter().chain(live).collect()
 }
 
 fn watched(

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::frame::percent;
 use super::listing::RunLine;
-use crate::model::{Outcome, Run, Sha, StepRecord};
+use crate::model::{Outcome, Run, StepRecord};
 use crate::text;
 
 /// How many verdicts the trends look back on.
@@ -108,9 +108,10 @@ fn slowest(verdicts: &[RunLine]) -> Vec<Slow> {
 }
 
 fn flaky(verdicts: &[RunLine]) -> Vec<Flaky<'_>> {
-    let mut seen: BTreeMap<(&str, Option<&Sha>), [Option<&RunLine>; 2]> = BTreeMap::new();
+    let mut seen: BTreeMap<_, [Option<&RunLine>; 2]> = BTreeMap::new();
     for (entry, run, step) in steps(verdicts) {
-        let [passed, failed] = seen.entry((&step.label, run.subject.sha())).or_default();
+        let [passed, failed] =
+            seen.entry((&*step.label, run.subject.sha(), run.subject.base_sha())).or_default();
         let side = match step.outcome {
             Some(Outcome::Passed) => passed,
             Some(
@@ -124,7 +125,7 @@ fn flaky(verdicts: &[RunLine]) -> Vec<Flaky<'_>> {
         };
         side.get_or_insert(entry);
     }
-    let both = seen.into_iter().filter_map(|((label, _), [passed, failed])| {
+    let both = seen.into_iter().filter_map(|((label, ..), [passed, failed])| {
         Some(Flaky { passed: passed?, failed: failed?, label: text::printable(label).into_owned() })
     });
     both.collect()

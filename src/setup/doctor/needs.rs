@@ -1,12 +1,13 @@
 //! What a poll needs from its environment. Nothing here posts or changes anything.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use bytesize::ByteSize;
 
 use super::Finding;
-use crate::config::{Config, PrCheck, Repo};
+use crate::config::{Config, PrCheck, Repo, Secret};
 use crate::engine::{Project, missing_requirements};
 use crate::error::Problem;
 use crate::git::merge;
@@ -53,6 +54,7 @@ fn examine_repo(config: &Config, repo: &Repo, (has_git, has_gh): (bool, bool)) -
             findings.push(finding(&tool, Err(not_on_path(&tool, &install, config).into())));
         }
     }
+    findings.extend(repo.secrets.iter().map(|(name, secret)| finding(name, secrecy(secret))));
     let plan = project.preview(&source.path(WorkspaceId::FIRST)).unwrap_or_default();
     for program in programs::of_repo(repo, plan.steps()) {
         let found = finding(&program, location(&program, repo, config));
@@ -61,6 +63,19 @@ fn examine_repo(config: &Config, repo: &Repo, (has_git, has_gh): (bool, bool)) -
         );
     }
     findings
+}
+
+fn secrecy(secret: &Secret) -> Result<String> {
+    secret.read()?;
+    let (file, mode) = (&secret.file, fs_err::metadata(&secret.file)?.mode() & 0o777);
+    ensure!(
+        mode.trailing_zeros() >= 6,
+        Problem::failed(
+            format!("{} has mode {mode:o}, so it is open to other users", file.display()),
+            format!("chmod 600 {}", text::quoted_path(file)),
+        )
+    );
+    Ok(format!("in {}", file.display()))
 }
 
 fn repos(config: &Config) -> Result<String> {

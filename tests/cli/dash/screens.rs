@@ -180,3 +180,15 @@ fn several_runs_and_the_queue_are_shown_and_cancel_asks_which() {
     dash.keys("c").shows("choose one").keys("c").comes_to_show("cancelled");
     assert_eq!(world.verdicts("app"), ["error"]);
 }
+
+#[test]
+fn what_is_live_is_shown_and_no_key_deploys() {
+    let (world, app) = World::with_app(json!({ "check": "true", "deploy": "test ! -e bad" }));
+    let live = app.head();
+    world.run(&["poll"]).ok();
+    app.land(&[("bad", "")]);
+    world.run(&["poll"]).ok();
+    let mut dash = Dash::open(&world);
+    dash.shows("deploy failed").shows(&format!("live on main: {}", &live[..7]));
+    dash.keys(ENTER).shows("deploy of main").keys("r").shows("main --deploy");
+}

@@ -109,6 +109,9 @@ fn row(repo: &RepoOverview, queue: &[Head]) -> [Line<'static>; 5] {
     if !repo.unposted.is_empty() {
         words.push((YELLOW, format!("{} not posted", repo.unposted.len())));
     }
+    if repo.deploys.iter().any(|deployed| deployed.failed.is_some()) {
+        words.push((RED, "deploy failed".to_owned()));
+    }
     if repo.running.len() > 1 {
         words.push((CYAN, format!("{} running", repo.running.len())));
     }

@@ -1,0 +1,53 @@
+//! What `status`, `log`, `web` and `wait` say of deploys.
+
+use serde_json::json;
+
+use super::{live, poll};
+use crate::support::read;
+
+#[test]
+fn they_show_what_is_live_and_what_failed_since() {
+    let (world, app) = live(&json!({}));
+    let site = world.root.join("site");
+    world.set("site", json!({ "dir": site, "url": "https://ci.example" }));
+    let first = app.head();
+    world.give_signal("fail");
+    let second = app.land(&[]);
+    poll(&world);
+
+    world
+        .run(&["status"])
+        .stdout(&format!("app  live on main: {}, deployed ", &first[..7]))
+        .stdout(&format!("app  not deployed to main: {}: failed (exit 1)", &second[..7]));
+    let deployed = &world.run(&["status", "--json"]).json()["repos"][0]["deploys"][0];
+    assert_eq!([&deployed["live"]["sha"], &deployed["failed"]["sha"]], [&first, &second]);
+    let overview = read(&site.join("index.html"));
+    assert!(overview.contains("live on main") && overview.contains("deploy of main"), "{overview}");
+    assert!(world.gh.of_deploys(&second)[1].target_url.ends_with("/app/runs/4/index.html"));
+
+    assert_eq!(world.run(&["log", "app", "main"]).stdout, "");
+    assert_eq!(world.run(&["log", "app", "main", "--deploy"]).stdout, format!("main {second}\n"));
+}
+
+#[test]
+fn wait_waits_for_the_deploy_too_and_exits_by_both() {
+    let (world, app) = live(&json!({ "branches": ["**"] }));
+    for (signal, code) in [("other", 0), ("fail", 1)] {
+        app.land(&[]);
+        world.run(&["run", "app"]).ok();
+        world.run_in(&app.clone, &["wait", "--timeout", "1ms"]).code(75);
+        let wait = world.spawn(&["wait", "app", "main"]);
+        wait.await_output("verdict and deploy");
+        world.give_signal(signal);
+        poll(&world);
+        wait.finish().code(code).stdout("  main  success").stdout("deploy of main");
+    }
+    world.run(&["wait", "app", &app.head()]).ok();
+    app.land(&[("broken", "")]);
+    poll(&world);
+    world.run(&["wait", "app", "main"]).code(1).omits("deploy of");
+
+    // The checkout's own main is left behind.
+    app.git(&["reset", "-q", "--hard", "HEAD~2"]);
+    world.run_in(&app.clone, &["wait"]).ok().stdout("deployed main");
+}
