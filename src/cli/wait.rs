@@ -5,6 +5,7 @@ use super::shared::{self, RepoAndRef};
 use crate::config::values::Span;
 use crate::engine::wait::{Answer, Wait};
 use crate::error::Exit;
+use crate::model::Run;
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::{out, summary};
 use crate::store::overview::Brief;
@@ -33,9 +34,12 @@ impl Args {
         let wait = Wait { config: &config, repo, reference, timeout: self.timeout.limit() };
         let (records, Answer { verdict, deploy }) =
             wait.until_verdict(&Narrator::new(&config, Detail::Verdicts, self.json))?;
+        let with_log = |run: &Run| {
+            let log = run.subject.commit().map(|sha| records.run(run.id).whole_log(sha));
+            Brief { log, ..Brief::of_run(run) }
+        };
         let run = records.record_of(&verdict);
-        let (check, deploy) =
-            (Brief::of_row(verdict, run.as_ref()), deploy.as_ref().map(Brief::of_run));
+        let (check, deploy) = (Brief::of_row(verdict, run.as_ref()), deploy.as_ref().map(with_log));
         let both = || [&check].into_iter().chain(&deploy);
         if self.json {
             let mut answer = json!(check);

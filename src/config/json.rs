@@ -96,6 +96,7 @@ fn in_json_terms(wanted: &str) -> &str {
         "a sequence" => "a list, in [ ]",
         "a string" | "path string" => "text, in double quotes",
         "a boolean" => "true or false, with no quotes",
+        "usize" => "a whole number, with no quotes",
         "a nonzero usize" => "a whole number from 1 up",
         _ if wanted == "a map" || wanted.starts_with("struct ") => "an object, in { }",
         _ => wanted,

@@ -9,6 +9,7 @@ use super::json;
 use super::values::Text;
 use crate::error::Problem;
 use crate::model::Trigger;
+use crate::text;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -59,7 +60,13 @@ impl Secret {
         let refuse =
             |fault: String, fix: &str| Err(Problem::refused(format!("{name} {fault}"), fix));
         let Some(text) = json::read(&self.file, &name)? else {
-            return refuse("does not exist".to_owned(), "put the value there, with mode 600");
+            // Someone may have pasted the value itself.
+            let own = self.file.file_name().unwrap_or_default().to_string_lossy();
+            let shown = if own.len() > 20 { text::shorten(&own, 12) } else { own };
+            return Err(Problem::refused(
+                format!("{} does not exist", self.file.with_file_name(&*shown).display()),
+                "`secrets` names files, not values: put the value in one, with mode 600",
+            ));
         };
         let value = text.replace("\r\n", "\n").trim_end_matches('\n').to_owned();
         if value.trim().len() < Self::SHORTEST {

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
+use super::notify::Tries;
 use super::{Engine, Project};
 use crate::github::{GitHub, Rejection, Trouble};
 use crate::model::{Destination, Run, Sha, Slug, Status, UnsentStatuses};
@@ -37,7 +38,7 @@ impl Engine<'_> {
     /// `local-ci post`. A running check does not hold it up.
     pub fn post(&self) -> Result<Delivery> {
         self.recover()?;
-        self.or_warn("could not notify", self.send_notices());
+        self.or_warn("could not notify", self.send_notices(Tries::Any));
         self.post_backlog(|_| true)
     }
 

@@ -48,7 +48,7 @@ impl Engine<'_> {
                 branch.or(deploy.first_branch()).or(refs.default_branch()).unwrap_or_default();
             let head = refs.branch(branch).filter(|_| deploy.covers(branch, refs.default_branch()));
             let head = head.ok_or_else(|| {
-                let cause = format!("`{branch}` is no branch of origin that {name} deploys");
+                let cause = format!("{name} deploys no branch of origin named `{branch}`");
                 Problem::refused(cause, "name one, or add it to `deploy.branches` in the config")
             })?;
             Ok(Subject::of_ref(head.clone(), branch, Trigger::Deploy))
@@ -60,17 +60,20 @@ impl Engine<'_> {
                 format!("check it with `local-ci run {name} {}`", text::quoted(branch)),
             ));
         }
-        self.deploy(&project, repo, &slot, subject)
+        let deployed = self.deploy(&project, repo, &slot, subject)?;
+        Ok(deployed.ok_or_else(|| {
+            Problem::failed("the branch has just got a new head", "try again once that is green")
+        })?)
     }
 
-    /// The caller holds the subject's claims, and has seen that it is green.
+    /// The caller holds the subject's claims, and has seen that it is green. `None` if it is no longer the head.
     pub(super) fn deploy(
         &self,
         project: &Project<'_>,
         repo: &Repo,
         slot: &Slot,
         subject: Subject,
-    ) -> Result<Run> {
+    ) -> Result<Option<Run>> {
         let deploy = settings_of(repo)?;
         let is_open = |it: &Entry| {
             it.unsent.is_none() && it.run.repo == repo.name() && it.run.subject.is_deploy()
@@ -79,7 +82,11 @@ impl Engine<'_> {
             let fix = "see `local-ci status`; `local-ci post` tries again to settle it";
             bail!(Problem::failed("an earlier deploy was cut off, and is not recorded yet", fix));
         }
-        let source = CommitSource::of_repo_afresh(self.config, repo, project.records.clone())?;
+        let mut source = CommitSource::of_repo_afresh(self.config, repo, project.records.clone())?;
+        // Up to here nothing counts as a try.
+        if source.current_refs()?.supersession_of(&subject).is_some() {
+            return Ok(None);
+        }
         let check = Target::of_commit(slot, project, subject, source);
         let timeout = deploy.timeout.map_or(repo.timeout(), Span::limit);
         let checked = self.run_target(Target {
@@ -90,7 +97,7 @@ impl Engine<'_> {
             must_be_head: true,
             ..check
         })?;
-        Ok(checked.run)
+        Ok(Some(checked.run))
     }
 
     /// Notes a recorded deploy, and gives the run that its status is to show: branches that share a

@@ -127,8 +127,8 @@ impl Engine<'_> {
 /// Whoever names a pull request's branch or head wants its check, which no other could replace.
 fn as_pull_request(project: &Project<'_>, head: Subject) -> Result<Subject> {
     let health = project.records.health();
-    if let Some(pull) = health.pull_request_of(&head) {
-        return Ok(pull.clone());
+    if let Some(pull) = health.as_pull_request(&head) {
+        return Ok(pull);
     }
     // Where polls do not list them, one that has been checked is open for all we know.
     let is_unlisted = project.repo.is_some_and(|repo| !repo.prs);

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail};
 use super::{LocalProject, select};
 use crate::config::{Config, Repo};
 use crate::error::{self, Problem, ProblemKind};
-use crate::model::{Event, Listener, Occasion, Run, State, Subject, Trigger};
+use crate::model::{Event, Listener, Occasion, Run, Sha, State, Subject};
+use crate::store::journal::Entry;
 use crate::store::results::Row;
 use crate::store::{RepoStore, Store};
 use crate::text;
@@ -32,97 +33,126 @@ pub struct Answer {
     pub deploy: Option<Run>,
 }
 
+/// The commit that is waited for, as of the last time that origin was asked.
+struct Awaited {
+    head: Subject,
+    /// Origin's head of the branch, if that is deployed. A checkout's HEAD may be another.
+    deployed_head: Option<Sha>,
+}
+
+/// What there is not yet.
+enum Lacking {
+    Verdict,
+    Deploy,
+}
+
 impl Wait<'_> {
     pub fn until_verdict(&self, listener: &dyn Listener) -> Result<(RepoStore, Answer)> {
         let (store, started) = (Store::at(self.config.state()), Instant::now());
         let (records, current_head) = self.target(&store)?;
-        let mut head = current_head()?;
-        let is_deployed = self.is_deployed(&records, &head)?;
-        if let Some(answer) = self.answer_on(&store, &records, &head, is_deployed)? {
-            return Ok((records, answer));
-        }
-        let awaited = if is_deployed { "verdict and deploy" } else { "verdict" };
-        let (mut announced, mut asked) = (None, Instant::now());
+        let ask = || self.awaited(&records, current_head()?);
+        let (mut awaited, mut asked, mut is_fresh) = (ask()?, Instant::now(), true);
+        let mut announced = String::new();
         loop {
-            let short = head.short();
-            if announced.as_ref() != Some(&short) {
-                listener.hear(Event::Progress(&format!(
-                    "{}: waiting for a {awaited} on {short}",
-                    records.name
-                )));
-                announced = Some(short.clone());
+            let lacking = match self.answer_on(&store, &records, &awaited)? {
+                Ok(answer) if is_fresh => {
+                    if let Some(note) = awaited.why_not_deployed(&answer) {
+                        listener.hear(Event::Progress(&format!("{}: {note}", records.name)));
+                    }
+                    return Ok((records, answer));
+                }
+                // An answer counts only if its commit is still the head once we have it.
+                Ok(_) => {
+                    (awaited, is_fresh) = (ask()?, true);
+                    continue;
+                }
+                Err(Lacking::Verdict) => "verdict",
+                Err(Lacking::Deploy) => "deploy",
+            };
+            let short = awaited.head.short();
+            let news = format!("{}: waiting for a {lacking} on {short}", records.name);
+            if announced != news {
+                listener.hear(Event::Progress(&news));
+                announced = news;
             }
             if let Some(timeout) = self.timeout.filter(|&timeout| started.elapsed() >= timeout) {
-                let cause = format!(
-                    "timed out: {short} has no {awaited} after {}",
-                    text::duration(timeout)
-                );
                 bail!(Problem::new(
                     ProblemKind::Busy,
-                    cause,
+                    format!(
+                        "timed out: {short} has no {lacking} after {}",
+                        text::duration(timeout)
+                    ),
                     "`local-ci status` shows whether polls are running"
                 ));
             }
             std::thread::sleep(LOOK_EVERY);
-            if let Some(answer) = self.answer_on(&store, &records, &head, is_deployed)? {
-                // A verdict counts only if its commit is still the head once we have it.
-                head = current_head()?;
-                if head.commit() == Some(&answer.verdict.sha) {
-                    return Ok((records, answer));
-                }
-            } else if asked.elapsed() > ASK_ORIGIN_EVERY {
+            is_fresh = false;
+            if asked.elapsed() > ASK_ORIGIN_EVERY {
                 asked = Instant::now();
-                match current_head() {
-                    Ok(now) => head = now,
+                match ask() {
+                    Ok(now) => awaited = now,
                     Err(error) => listener.hear(Event::Warning(&error::explain(&error))),
                 }
             }
         }
     }
 
-    fn is_deployed(&self, records: &RepoStore, head: &Subject) -> Result<bool> {
+    fn awaited(&self, records: &RepoStore, head: Subject) -> Result<Awaited> {
         let repo = self.config.find(&records.name).filter(|_| head.pull_request().is_none());
-        let Some(repo) = repo.filter(|repo| repo.deploy.is_some()) else { return Ok(false) };
+        let Some(repo) = repo.filter(|repo| repo.deploy.is_some()) else {
+            return Ok(Awaited { head, deployed_head: None });
+        };
         let refs = CommitSource::of_repo(self.config, repo, records.clone()).list(true)?;
-        let (watched, _) = repo.watched(refs.default_branch(), &refs.branch_names());
-        Ok(repo.deploys(&head.reference, refs.default_branch())
-            && watched.contains(&&*head.reference))
+        let (branch, default) = (&*head.reference, refs.default_branch());
+        let is_deployed = repo.deploys(branch, default)
+            && repo.watched(default, &refs.branch_names()).0.contains(&branch);
+        Ok(Awaited { deployed_head: refs.branch(branch).filter(|_| is_deployed).cloned(), head })
     }
 
     fn answer_on(
         &self,
         store: &Store,
         records: &RepoStore,
-        head: &Subject,
-        is_deployed: bool,
-    ) -> Result<Option<Answer>> {
-        let Some(verdict) = self.verdict_on(store, records, head)? else { return Ok(None) };
-        if !is_deployed || verdict.state != State::Success {
-            return Ok(Some(Answer { verdict, deploy: None }));
-        }
-        let deploy = match records.known_deploys().tried(&head.reference, &verdict.sha) {
-            Some(id) => records.run(id).load()?,
-            // A checkout's HEAD stays where it is when origin moves on, and then has had its turn.
-            None if head.trigger() == Some(Trigger::ByHand)
-                && has_moved_on(store, records, head, &verdict) =>
-            {
-                let mut runs = records.runs().filter_map(|folder| folder.load_finished().ok()?);
-                runs.find(|run| run.subject.is_deploy() && run.subject.commit() == head.commit())
-            }
-            None => return Ok(None),
+        awaited: &Awaited,
+    ) -> Result<Result<Answer, Lacking>> {
+        let Awaited { head, deployed_head } = awaited;
+        let (branch, entries) = (&head.reference, store.journal().entries()?.0);
+        let is_own = |run: &Run| {
+            run.repo == records.name && run.subject.is_deploy() && run.subject.reference == *branch
         };
-        Ok(Some(Answer { verdict, deploy }))
+        let is_deploying = entries.iter().any(|entry| entry.unsent.is_none() && is_own(&entry.run));
+        let Some(verdict) = self.verdict_on(&entries, records, head)? else {
+            return Ok(Err(Lacking::Verdict));
+        };
+        let is_this = |run: &Run| {
+            is_own(run) && run.subject.commit() == head.commit() && !run.was_superseded()
+        };
+        let deploy = match deployed_head.as_ref().filter(|_| verdict.state == State::Success) {
+            None => None,
+            Some(_) if is_deploying => return Ok(Err(Lacking::Deploy)),
+            Some(sha) if *sha == verdict.sha => match records.known_deploys().tried(branch, sha) {
+                Some(id) => records.run(id).load()?,
+                None => return Ok(Err(Lacking::Deploy)),
+            },
+            Some(_) => {
+                records.runs().find_map(|folder| folder.load_finished().ok()?.filter(is_this))
+            }
+        };
+        Ok(Ok(Answer { verdict, deploy }))
     }
 
     /// `None` while a check of the commit is under way, even a rerun, or still to come for this head.
     fn verdict_on(
         &self,
-        store: &Store,
+        entries: &[Entry],
         records: &RepoStore,
         head: &Subject,
     ) -> Result<Option<Row>> {
         let sha = head.commit().context("HEAD is no commit")?;
-        if store.journal().has_open_entry(&records.name, sha)? {
+        if entries
+            .iter()
+            .any(|entry| entry.is_open_on(&records.name, sha) && !entry.run.subject.is_deploy())
+        {
             return Ok(None);
         }
         // What a checkout's branch is, is known only by what the last poll saw.
@@ -130,9 +160,9 @@ impl Wait<'_> {
         let is_named =
             self.config.find(&records.name).is_some_and(|repo| repo.polls_as_named(head))
                 || health.named.contains(&head.reference);
-        let occasion = match health.pull_request_of(head) {
+        let occasion = match health.as_pull_request(head) {
             _ if is_named => Occasion::NamedBranch(head.reference.clone()),
-            Some(pull) => Occasion::of(pull),
+            Some(pull) => Occasion::of(&pull),
             None if head.pull_request().is_some() => Occasion::of(head),
             None => Occasion::Other,
         };
@@ -173,11 +203,16 @@ impl Wait<'_> {
     }
 }
 
-/// Whether a poll has seen another head of the branch since this one got its verdict.
-fn has_moved_on(store: &Store, records: &RepoStore, head: &Subject, verdict: &Row) -> bool {
-    let ended = records.record_of(verdict).map_or(verdict.time, |run| run.ended());
-    store.last_poll().time() > Some(ended)
-        && records.health().watched.get(&head.reference) != head.commit()
+impl Awaited {
+    fn why_not_deployed(&self, Answer { verdict, deploy }: &Answer) -> Option<String> {
+        let other =
+            self.deployed_head.as_ref().filter(|&it| *it != verdict.sha && deploy.is_none())?;
+        let (own, branch) = (verdict.sha.short(), &self.head.reference);
+        Some(format!(
+            "{own} is not deployed, since the head of origin's {branch} is {}",
+            other.short()
+        ))
+    }
 }
 
 fn head_on_origin(

@@ -8,7 +8,6 @@ use fs_err as fs;
 use super::mask::{MaskedStream, SecretMask};
 use super::{Execution, judge};
 use crate::model::{Outcome, StepId};
-use crate::store::artifacts;
 use crate::sys::files;
 
 const MAX_BYTES: u64 = 1 << 30;
@@ -39,7 +38,10 @@ impl Log {
         }
         fs::create_dir_all(&output)?;
         let file = fs::File::options().create_new(true).append(true).open(&path)?;
-        fs::hard_link(path, output.join(artifacts::COMBINED_LOG))?;
+        // Through that link a step could write past the mask, so with one it is made afterwards.
+        if execution.mask.is_empty() {
+            execution.folder.link_log(id)?;
+        }
         Ok(Self::in_file(execution, file, false))
     }
 

@@ -13,6 +13,9 @@ use crate::sys::Environment;
 /// A variable whose name holds one of these is masked with no set-up.
 const TELLING_WORDS: [&str; 4] = ["TOKEN", "SECRET", "PASSWORD", "KEY"];
 
+/// Names the variables that are masked, so that a local-ci which a step starts masks them too.
+const MASKED: &str = "LOCAL_CI_MASKED";
+
 #[derive(Default)]
 pub struct Secrets {
     given: Vec<(String, String)>,
@@ -20,13 +23,16 @@ pub struct Secrets {
     pub missing: Vec<Outcome>,
     /// It covers the repo's other secrets too, since a step may come by their files.
     pub mask: SecretMask,
+    masked_names: Vec<String>,
     files: Vec<PathBuf>,
 }
 
 impl Secrets {
-    pub fn read(repo: &Repo, trigger: Option<Trigger>) -> Result<Self> {
-        let (mut secrets, mut masked) = (Self::default(), telling_values(repo));
-        for (name, secret) in &repo.secrets {
+    pub fn read(repo: Option<&Repo>, trigger: Option<Trigger>) -> Result<Self> {
+        let (masked_names, mut masked): (Vec<_>, Vec<_>) =
+            telling_variables(repo).into_iter().unzip();
+        let mut secrets = Self { masked_names, ..Self::default() };
+        for (name, secret) in repo.iter().flat_map(|repo| &repo.secrets) {
             secrets.files.extend(secret.file.canonicalize().ok().filter(|file| file.is_file()));
             let (name, value) = (name.clone(), secret.read());
             masked.extend(value.iter().cloned());
@@ -46,6 +52,11 @@ impl Secrets {
         for (name, value) in &self.given {
             environment.set(name, value);
         }
+        let names = self.masked_names.iter().chain(self.given.iter().map(|(name, _)| name));
+        let names: Vec<&str> = names.map(String::as_str).collect();
+        if !names.is_empty() {
+            environment.set(MASKED, names.join(" "));
+        }
         // So that a sandbox can hide them.
         if !self.files.is_empty() {
             let files: Vec<_> = self.files.iter().map(|file| file.as_os_str()).collect();
@@ -54,9 +65,12 @@ impl Secrets {
     }
 }
 
-fn telling_values(repo: &Repo) -> Vec<String> {
-    let passed = repo.pass_env.iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
-    let all = repo.env.0.iter().map(|(name, value)| (name, value.clone())).chain(passed);
-    let is_telling = |name: &str| TELLING_WORDS.iter().any(|it| name.to_uppercase().contains(it));
-    all.filter(|(name, _)| is_telling(name)).map(|(_, value)| value).collect()
+/// The variables, other than secrets, whose values are masked.
+fn telling_variables(repo: Option<&Repo>) -> Vec<(String, String)> {
+    let inherited = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
+    let passed = repo.iter().flat_map(|repo| &repo.pass_env).filter_map(|name| inherited(name));
+    let mut all: Vec<_> = repo.iter().flat_map(|repo| repo.env.0.clone()).chain(passed).collect();
+    all.retain(|(name, _)| TELLING_WORDS.iter().any(|word| name.to_uppercase().contains(word)));
+    all.extend(std::env::var(MASKED).unwrap_or_default().split_whitespace().filter_map(inherited));
+    all
 }

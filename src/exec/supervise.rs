@@ -128,6 +128,10 @@ impl<'a> Supervised<'a> {
                 return Ok(None);
             }
         };
+        if !self.execution.mask.is_empty() {
+            // The step may have removed its output folder.
+            let _ = self.execution.folder.link_log(self.id);
+        }
         let ending =
             judge::in_the_end(outcome.clone(), &self.command, self.execution.folder, self.id);
         if ending.outcome != outcome {

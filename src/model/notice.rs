@@ -71,12 +71,16 @@ impl Notice {
         let words = format!("{news} at {}: {summary}{link}", named.trim_end());
         let (branch, sha, id, verdict) = (branch.to_owned(), sha.clone(), run.id, verdict.state);
         let noticed = NoticedRun { branch, sha, title, id, verdict, summary, url };
-        Some(Self { event, run: Some(noticed), ..Self::of_problem(&run.repo, &words, run.ended()) })
+        Some(Self::new(event, &run.repo, &words, Some(noticed)))
     }
 
-    pub fn of_problem(repo: &str, words: &str, time: SystemTime) -> Self {
+    pub fn of_problem(repo: &str, words: &str) -> Self {
+        Self::new(NoticeKind::Problem, repo, words, None)
+    }
+
+    fn new(event: NoticeKind, repo: &str, words: &str, run: Option<NoticedRun>) -> Self {
         let message = text::printable(&format!("{repo}: {words}")).into_owned();
-        Self { event: NoticeKind::Problem, message, repo: repo.to_owned(), time, run: None }
+        Self { event, message, repo: repo.to_owned(), time: SystemTime::now(), run }
     }
 
     /// Notices on one matter are sent in order.

@@ -1,14 +1,17 @@
 //! What a step left in its output folder, and the manifest that marks some of it.
 
 use std::collections::HashSet;
+use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use fs_err as fs;
 use serde::Deserialize;
 use walkdir::WalkDir;
 
 use super::RunFolder;
 use crate::config::json;
 use crate::model::{Artifact, ArtifactAction, StepId, StepRecord};
+use crate::sys::files;
 
 pub const MANIFEST: &str = "localci.artifacts.json";
 pub const COMBINED_LOG: &str = "combined.log";
@@ -28,6 +31,15 @@ struct Marked {
 }
 
 impl RunFolder {
+    /// Puts the step's log in its output folder. A file of the step's own by that name gets a number.
+    pub fn link_log(&self, id: StepId) -> io::Result<()> {
+        let link = self.step_output(id).join(COMBINED_LOG);
+        if files::is_taken(&link) {
+            fs::rename(&link, files::free_name(&link))?;
+        }
+        fs::hard_link(self.step_log(id), link)
+    }
+
     /// The artifacts that the step's manifest names, or the manifest's fault.
     pub fn read_manifest(&self, id: StepId) -> Result<Vec<Artifact>, String> {
         let file = self.step_output(id).join(MANIFEST);

@@ -59,14 +59,21 @@ impl Health {
         self.named.iter().filter(move |name| self.watched.get(*name) == Some(sha))
     }
 
-    /// The open pull request that `subject` stands for: that of its topic branch, or any if it is
-    /// asked for by hand.
-    pub fn pull_request_of(&self, subject: &Subject) -> Option<&Subject> {
-        let is_meant = |pull: &&Subject| match subject.trigger() {
-            Some(Trigger::ByHand) => !self.named.contains(&subject.reference),
-            _ => pull.reference == subject.reference && Occasion::of(subject) == Occasion::Other,
-        };
-        self.pulls.iter().filter(|pull| pull.commit() == subject.commit()).find(is_meant)
+    /// `subject` as the open pull request that it stands for: one from its branch, even if its head was
+    /// another at the last poll, or one with this head if it is asked for by hand.
+    pub fn as_pull_request(&self, subject: &Subject) -> Option<Subject> {
+        let (sha, trigger) = subject.commit().zip(subject.trigger())?;
+        if !matches!(trigger, Trigger::ByHand | Trigger::TopicBranch)
+            || self.named.contains(&subject.reference)
+        {
+            return None;
+        }
+        let of_branch = self.pulls.iter().find(|pull| pull.reference == subject.reference);
+        let pull = of_branch
+            .or_else(|| self.pulls_of(sha).next().filter(|_| trigger == Trigger::ByHand))?;
+        let mut now = Subject::of_ref(sha.clone(), &pull.reference, pull.trigger()?);
+        now.base.clone_from(&pull.base);
+        Some(now)
     }
 }
 

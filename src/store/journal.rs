@@ -28,6 +28,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether it is for a run of this commit that is not recorded yet.
+    pub fn is_open_on(&self, repo: &str, sha: &Sha) -> bool {
+        self.unsent.is_none() && self.run.repo == repo && self.sha() == sha
+    }
+
     pub fn sha(&self) -> &Sha {
         self.run.subject.commit().expect("the journal holds only runs of commits")
     }
@@ -106,8 +111,7 @@ impl Journal {
 
     /// Whether a run of the commit is under way, or cut off and yet to be settled.
     pub fn has_open_entry(&self, repo: &str, sha: &Sha) -> Result<bool> {
-        let is_open = |it: &Entry| it.unsent.is_none() && it.run.repo == repo && it.sha() == sha;
-        Ok(self.entries()?.0.iter().any(is_open))
+        Ok(self.entries()?.0.iter().any(|entry| entry.is_open_on(repo, sha)))
     }
 
     pub fn save(&self, entry: &Entry) -> Result<()> {

@@ -8,8 +8,8 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::{RepoStore, Store, versioned};
-use crate::model::Notice;
 use crate::model::time::utc;
+use crate::model::{Notice, Sha};
 use crate::sys::files::{self, Durability};
 use crate::sys::lock;
 use crate::text;
@@ -17,21 +17,30 @@ use crate::text;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct UnsentNotice {
     pub notice: Notice,
+    /// What tells it from the repo's other notices.
+    pub occasion: String,
     /// Why the last try failed.
     pub cause: Option<String>,
 }
 
-/// Something of a repo's that is either well or not.
+/// How a named branch stood when it was last judged.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct BranchCondition {
+    pub is_red: bool,
+    pub sha: Sha,
+    #[serde(with = "utc")]
+    pub since: SystemTime,
+}
+
 #[derive(Debug, Clone, Copy)]
-pub enum Matter<'a> {
-    Branch(&'a str),
+pub enum Work {
     Polling,
     Posting,
 }
 
+/// A time in which some work has kept failing.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Condition {
-    pub is_bad: bool,
+pub struct Outage {
     #[serde(with = "utc")]
     pub since: SystemTime,
     /// Whether a notice has been made of it.
@@ -45,17 +54,17 @@ impl Store {
             files::paths_in(&self.notices()).filter(|it| it.extension() == Some("json".as_ref()));
         let mut all: Vec<UnsentNotice> =
             all.filter_map(|path| versioned::read(&path).ok()?).collect();
-        all.sort_by_key(|it| (it.notice.run.as_ref().map(|run| run.id), it.notice.time));
+        all.sort_by_key(|it| it.notice.time);
         all
     }
 
     /// Saving the same notice twice makes one.
     pub fn save_notice(&self, unsent: &UnsentNotice) -> Result<()> {
-        versioned::write(&self.notice_path(&unsent.notice), unsent, Durability::Synced)
+        versioned::write(&self.notice_path(unsent), unsent, Durability::Synced)
     }
 
-    pub fn drop_notice(&self, notice: &Notice) -> Result<()> {
-        Ok(fs::remove_file(self.notice_path(notice))?)
+    pub fn drop_notice(&self, unsent: &UnsentNotice) -> Result<()> {
+        Ok(fs::remove_file(self.notice_path(unsent))?)
     }
 
     /// `None` while another process is sending them.
@@ -63,10 +72,8 @@ impl Store {
         Ok(lock::try_exclusive(&self.notices().with_extension("lock"))?)
     }
 
-    fn notice_path(&self, notice: &Notice) -> PathBuf {
-        let parts = [notice.message.clone(), text::timestamp(notice.time)];
-        let run = notice.run.as_ref().map_or(0, |run| run.id);
-        self.notices().join(format!("{}.{run}.{}.json", notice.repo, &text::digest(parts)[..16]))
+    fn notice_path(&self, UnsentNotice { notice, occasion, .. }: &UnsentNotice) -> PathBuf {
+        self.notices().join(format!("{}.{}.json", notice.repo, &text::digest([occasion])[..16]))
     }
 
     fn notices(&self) -> PathBuf {
@@ -75,19 +82,36 @@ impl Store {
 }
 
 impl RepoStore {
-    pub fn condition(&self, matter: Matter<'_>) -> Option<Condition> {
-        versioned::read(&self.condition_path(matter)).ok()?
+    pub fn branch_condition(&self, branch: &str) -> Option<BranchCondition> {
+        versioned::read(&self.branch_path(branch)).ok()?
     }
 
-    pub fn note_condition(&self, matter: Matter<'_>, condition: Condition) -> Result<()> {
-        versioned::write(&self.condition_path(matter), &condition, Durability::Synced)
+    pub fn note_branch_condition(&self, branch: &str, condition: &BranchCondition) -> Result<()> {
+        let is_news = self.branch_condition(branch).is_some_and(|it| it.is_red != condition.is_red);
+        let durability = if is_news { Durability::Synced } else { Durability::Cached };
+        versioned::write(&self.branch_path(branch), condition, durability)
     }
 
-    fn condition_path(&self, matter: Matter<'_>) -> PathBuf {
-        self.dir.join("conditions").join(match matter {
-            Matter::Branch(name) => format!("branch-{}", &text::digest([name])[..16]),
-            Matter::Polling => "polling".to_owned(),
-            Matter::Posting => "posting".to_owned(),
+    pub fn outage(&self, work: Work) -> Option<Outage> {
+        versioned::read(&self.outage_path(work)).ok()?
+    }
+
+    /// `None` ends it.
+    pub fn note_outage(&self, work: Work, outage: Option<Outage>) -> Result<()> {
+        match outage {
+            Some(outage) => versioned::write(&self.outage_path(work), &outage, Durability::Synced),
+            None => Ok(files::if_present(fs::remove_file(self.outage_path(work))).map(drop)?),
+        }
+    }
+
+    fn branch_path(&self, branch: &str) -> PathBuf {
+        self.dir.join(format!("conditions/branch-{}", &text::digest([branch])[..16]))
+    }
+
+    fn outage_path(&self, work: Work) -> PathBuf {
+        self.dir.join(match work {
+            Work::Polling => "conditions/polling",
+            Work::Posting => "conditions/posting",
         })
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Reading it takes no lock, and its cost does not grow with the history.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -184,7 +184,7 @@ impl RepoStore {
             name: self.name.clone(),
             recent: Vec::new(),
             running: Vec::new(),
-            deploys: self.deployed(),
+            deploys: self.deployed(health.branches.as_ref()),
             unposted: Vec::new(),
             passed_over: health.passed_over,
             problems: health.problems.into_iter().chain(self.refusal()).collect(),
@@ -213,14 +213,16 @@ impl RepoStore {
         overview
     }
 
-    fn deployed(&self) -> Vec<Deployed> {
+    /// `branches` are those that origin has, if that is known.
+    fn deployed(&self, branches: Option<&BTreeSet<String>>) -> Vec<Deployed> {
         let brief = |id: RunId| Some(Brief::of_run(&self.run(id).load().ok()??));
         let deployed = |(branch, BranchDeploys { tried, live, .. })| Deployed {
             branch,
             live: live.and_then(brief),
             failed: Some(tried).filter(|_| live != Some(tried)).and_then(brief),
         };
-        self.known_deploys().branches.into_iter().map(deployed).collect()
+        let is_there = |(name, _): &(String, _)| branches.is_none_or(|all| all.contains(name));
+        self.known_deploys().branches.into_iter().filter(is_there).map(deployed).collect()
     }
 
     fn add_recent(&self, overview: &mut RepoOverview) {

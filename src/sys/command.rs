@@ -165,7 +165,8 @@ impl Cmd {
     pub fn bytes(&self) -> Result<Vec<u8>> {
         let output = self.output()?;
         if !output.status.success() {
-            bail!("{self} failed ({}): {}", output.status, output.stderr);
+            let colon = if output.stderr.is_empty() { "" } else { ": " };
+            bail!("{self} failed ({}){colon}{}", output.status, output.stderr);
         }
         Ok(output.stdout)
     }

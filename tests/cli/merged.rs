@@ -199,6 +199,7 @@ fn its_new_head_does_not_pass_as_a_topic_while_github_is_slow_or_silent() {
             world.run(&["poll"]);
         }
         assert_eq!(world.gh.story(&new), "");
+        world.run(&["run", "app", "topic-1"]).stdout("#1 topic-1");
     }
 }
 

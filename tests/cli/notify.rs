@@ -141,3 +141,13 @@ fn a_command_that_hangs_is_stopped_and_a_kill_loses_no_notice_and_doubles_none()
         assert_eq!([(); 2].map(|()| told(&world, &["poll"])), [event, ""]);
     }
 }
+
+#[test]
+fn a_force_push_to_a_commit_that_has_its_verdict_is_a_change_too() {
+    let (world, app) = notifying(json!({}));
+    let (green, red) = (app.head(), app.land(&[("code", "1")]));
+    for (sha, events) in [(&red, "broken"), (&green, "fixed"), (&green, ""), (&red, "broken")] {
+        app.git(&["push", "-qf", "origin", &format!("{sha}:refs/heads/main")]);
+        assert_eq!(told(&world, &["poll"]), events);
+    }
+}

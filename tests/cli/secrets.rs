@@ -166,6 +166,25 @@ fn a_file_that_is_missing_or_unfit_is_an_error_that_names_the_secret_until_it_is
 }
 
 #[test]
+fn neither_a_steps_own_combined_log_nor_a_local_ci_inside_it_gets_past_the_mask() {
+    let check = format!(
+        r#"echo "$TOKEN" > "$LOCALCI_TASK_OUTPUT_DIR/combined.log"; '{}' check -v"#,
+        crate::support::BINARY
+    );
+    let (world, app) = with_secret("plain-value", json!({ "check": check }));
+    let sha =
+        app.land(&[(".local-ci.json", &manifest(&json!([{ "run": r#"echo "inner $TOKEN""# }])))]);
+    world.run(&["poll"]).ok();
+    assert!(world.log("app", &sha).contains("inner ***"));
+    let found = files_with(&world, "plain-value");
+    assert!(
+        found.len() == 2 && found.iter().any(|it| it.contains("runs/1/steps/1/combined")),
+        "{found:?}"
+    );
+    assert!(read(&world.run_folder("app", 1).join("steps/1/combined.log")).contains("inner ***"));
+}
+
+#[test]
 fn a_slip_in_the_config_is_named() {
     let (world, app) = World::with_app(json!({}));
     for (settings, words) in [

@@ -76,8 +76,10 @@ fn a_step_gets_its_variables_and_no_token_unless_passed() {
         assert!(log.lines().any(|found| found == line), "{line} is not in {log}");
     }
     assert_eq!(
-        log.lines().filter(|line| line.contains("secret")).collect::<Vec<_>>(),
-        ["GITHUB_TOKEN=secret"]
+        log.lines()
+            .filter(|line| line.contains("secret") || line.contains("TOKEN="))
+            .collect::<Vec<_>>(),
+        ["GITHUB_TOKEN=***"]
     );
     assert!(!log.contains("GIT_DIR") && !log.contains("GIT_ASKPASS"));
     assert_eq!(app.git(&["branch", "--show-current"]), "main");

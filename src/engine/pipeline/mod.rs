@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::fixes::{FixTracker, Fixes};
+use super::notify::Tries;
 use super::observer::JobObserver;
 use super::recorder::Recorder;
 use super::reuse::{StepReuse, TreeReuse};
@@ -67,8 +68,7 @@ impl Engine<'_> {
         let checked = target.subject.commit().filter(|_| !target.subject.is_deploy());
         let earlier = checked.map(|sha| records.results().attempts_of(sha));
         let trigger = target.subject.trigger();
-        let secrets = target.settings.map(|repo| Secrets::read(repo, trigger));
-        let secrets = secrets.transpose()?.unwrap_or_default();
+        let secrets = Secrets::read(target.settings, trigger)?;
         let run = Run {
             attempt: earlier.transpose()?.map_or(0, |rows| rows.len()) + 1,
             posts: is_commit && self.posts && target.project.slug.is_some(),
@@ -112,7 +112,7 @@ impl Engine<'_> {
         drop(cancel_line);
         let checked = attempt.finish(halt)?;
         if is_commit {
-            self.or_warn("could not notify", self.send_notices());
+            self.or_warn("could not notify", self.send_notices(Tries::First));
         }
         Ok(checked)
     }

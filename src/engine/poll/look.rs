@@ -9,8 +9,9 @@ use anyhow::Result;
 use super::Poll;
 use super::listing::{Lister, Listing, OpenPulls, PullsWanted};
 use crate::config::Repo;
+use crate::engine::notify::Tries;
 use crate::engine::{Engine, Project};
-use crate::model::{Head, Sha};
+use crate::model::{Head, Sha, Tier};
 use crate::store::queue::SavedQueue;
 use crate::sys::{interrupt, lock, parallel, test_hooks};
 
@@ -40,13 +41,13 @@ impl Poll {
         let recovered = engine.or_warn("could not read the journal", engine.recover());
         // A run that begins later may be of a head that is newer than our listing.
         let running = engine.store.live_entries().unwrap_or_default();
-        let listings = self.list(engine);
+        let (listed, listings) = (SystemTime::now(), self.list(engine));
         if interrupt::signal().is_some() {
             return;
         }
         for listing in &listings {
             self.report_faults(engine, listing);
-            engine.or_warn("could not note the poll", note_listing(engine, listing));
+            engine.or_warn("could not note the poll", note_listing(engine, listing, listed));
         }
         engine.or_warn("could not note the poll", engine.store.last_poll().touch());
         self.refill_queue(engine, &listings);
@@ -60,8 +61,9 @@ impl Poll {
                 && pushed.contains(entry.sha())
         }));
         let is_sent = engine.or_warn("could not post what waits", sent).is_some();
-        let noticed = engine.notice_lasting_problems();
-        engine.or_warn("could not notify", noticed.and(engine.send_notices()));
+        let faults = listings.iter().map(|listing| (listing.repo.name(), listing.faults.first()));
+        let noticed = engine.notice_lasting_problems(faults);
+        engine.or_warn("could not notify", noticed.and(engine.send_notices(Tries::Any)));
         self.is_in_order &= engine.is_quiet.get() || recovered == Some(true) && is_sent;
     }
 
@@ -134,7 +136,7 @@ impl Poll {
 }
 
 /// In this order, a kill in between only has the verdicts posted twice.
-fn note_listing(engine: &Engine<'_>, listing: &Listing<'_>) -> Result<()> {
+fn note_listing(engine: &Engine<'_>, listing: &Listing<'_>, listed: SystemTime) -> Result<()> {
     let project = Project::configured(&engine.store, listing.repo);
     listing
         .outdated
@@ -142,6 +144,9 @@ fn note_listing(engine: &Engine<'_>, listing: &Listing<'_>) -> Result<()> {
         .try_for_each(|sha| engine.post_again(&project, sha, &listing.health))?;
     if listing.has_health_changed {
         project.records.save_health(&listing.health)?;
+    }
+    for head in listing.branches.iter().filter(|head| head.tier == Tier::NamedBranch) {
+        engine.notice_head(&project.records, &head.subject.reference, head.sha(), listed)?;
     }
     if listing.due.is_empty() && listing.deploys.is_empty() {
         project.records.note_refusal(None)?;

@@ -93,15 +93,17 @@ impl Engine<'_> {
                 return Ok(Turn::Skipped);
             }
         };
-        let run = if head.subject.is_deploy() {
-            self.deploy(project, repo, slot, head.subject.clone())?
+        let has_news = if head.subject.is_deploy() {
+            self.deploy(project, repo, slot, head.subject.clone())?;
+            true
         } else {
             let source = CommitSource::of_repo(self.config, repo, project.records.clone());
             let target = Target::of_commit(slot, project, head.subject.clone(), source);
-            self.run_target(Target { must_be_head: true, recheck, ..target })?.run
+            let run = self.run_target(Target { must_be_head: true, recheck, ..target })?.run;
+            run.was_superseded() || head.tier == Tier::NamedBranch && repo.deploy.is_some()
         };
-        let may_deploy = head.tier == Tier::NamedBranch && repo.deploy.is_some();
-        if run.was_superseded() || may_deploy {
+        // There may be a newer head now, or one to deploy.
+        if has_news {
             self.outdate_queue();
         }
         Ok(Turn::Checked)

@@ -1,59 +1,116 @@
-//! The forms in which a secret value may be printed.
+//! The forms in which a secret value may be printed, whole or in part.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
 
 use crate::config::Secret;
 
-const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-/// What URL encoders escape: RFC 3986 and curl, Python's `quote`, JavaScript, a web form, and PHP.
-const URL_ESCAPES: [&AsciiSet; 5] = [
-    &UNRESERVED.remove(b'~'),
-    &UNRESERVED.remove(b'~').remove(b'/'),
-    &UNRESERVED.remove(b'~').remove(b'!').remove(b'*').remove(b'\'').remove(b'(').remove(b')'),
-    &UNRESERVED.remove(b'*'),
-    UNRESERVED,
-];
-/// Where `openssl` and `base64` break their lines.
-const BASE64_WIDTHS: [usize; 2] = [64, 76];
+/// This many letters and digits in a row give a value away, as when a test shortens it.
+const TELLING_RUN: usize = 12;
+/// The same for base64, which tools break into lines wherever they like.
+const TELLING_BASE64: usize = 16;
 
-/// None if the value is too short to mask.
+/// What URL encoders leave as it is: curl, Python's `quote`, JavaScript's two, a web form, and PHP.
+const KEPT_IN_URLS: [&str; 6] =
+    ["-_.~", "-_.~/", "-_.~!*'()", "-_.~!*'();/?:@&=+$,#", "-_.*", "-_."];
+/// How a shell's trace, a language's `repr`, and XML or HTML write what they must escape.
+const ESCAPES: [&[(char, &str)]; 5] = [
+    &[('\'', r"'\''")],
+    &[('\\', r"\\"), ('\'', r"\'")],
+    &[('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;")],
+    &[('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")],
+    &[('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&apos;")],
+];
+
+/// None if the value is too short to mask. They may overlap.
 pub fn of(value: &str) -> Vec<String> {
-    let mut forms = vec![value.to_owned()];
-    if value.trim().len() < Secret::SHORTEST {
+    let value = value.trim();
+    if value.len() < Secret::SHORTEST {
         return Vec::new();
     }
-    forms.extend(value.lines().map(|line| line.trim().to_owned()));
-    forms.extend(in_base64(value).flat_map(|it| [it.replace('+', "-").replace('/', "_"), it]));
+    let mut forms = parts_of(value);
+    forms.extend(in_base64(value));
     forms.extend(in_urls(value));
-    let quoted = serde_json::Value::from(value).to_string();
-    forms.push(quoted[1..quoted.len() - 1].to_owned());
+    forms.extend(in_quotes(value));
     forms.retain(|form| form.len() >= Secret::SHORTEST);
     forms
 }
 
-fn in_base64(value: &str) -> impl Iterator<Item = String> {
-    // Inside a longer text, such as `user:value`, it may begin at any of three places in a group.
-    // The characters at either end also depend on its neighbours.
-    let inside = (0..3).map(move |lead: usize| {
-        let encoded = STANDARD_NO_PAD.encode(" ".repeat(lead) + value);
-        encoded[(lead * 4).div_ceil(3)..(lead + value.len()) * 4 / 3].to_owned()
-    });
-    let whole = [STANDARD.encode(value), STANDARD.encode(format!("{value}\n"))];
-    let lines = |text: &str, width: usize| -> Vec<String> {
-        text.as_bytes().chunks(width).map(|line| String::from_utf8_lossy(line).into()).collect()
-    };
-    let broken = whole.into_iter().flat_map(move |text| BASE64_WIDTHS.map(|it| lines(&text, it)));
-    inside.chain(broken.flatten())
+fn parts_of(value: &str) -> Vec<String> {
+    let mut texts = vec![value.to_owned()];
+    // A key is often one field of a JSON file.
+    let mut fields = Vec::from_iter(serde_json::from_str::<Value>(value).ok());
+    while let Some(field) = fields.pop() {
+        match field {
+            Value::Object(inner) => fields.extend(inner.into_values()),
+            Value::Array(inner) => fields.extend(inner),
+            Value::String(text) if text.len() >= TELLING_RUN => texts.push(text),
+            _ => {}
+        }
+    }
+    let lines = texts.iter().flat_map(|text| text.lines()).map(str::trim);
+    let runs = value.split(|c: char| !c.is_ascii_alphanumeric());
+    let runs = runs.flat_map(|run| windows(run, TELLING_RUN));
+    lines.chain(runs).chain([value]).map(String::from).collect()
 }
 
-fn in_urls(value: &str) -> impl Iterator<Item = String> {
-    URL_ESCAPES.into_iter().flat_map(move |escapes| {
-        let parts = || utf8_percent_encode(value, escapes);
-        let lower =
-            |part: &str| if part.starts_with('%') { part.to_lowercase() } else { part.into() };
-        let cases: [String; 2] = [parts().collect(), parts().map(lower).collect()];
-        cases.into_iter().flat_map(|form| [form.replace("%20", "+"), form])
-    })
+fn in_base64(value: &str) -> Vec<String> {
+    let mut forms = Vec::new();
+    for whole in [STANDARD.encode(value), STANDARD.encode(format!("{value}\n"))] {
+        forms.push(whole[whole.len().saturating_sub(TELLING_BASE64)..].to_owned());
+    }
+    // Inside a longer text, such as `user:value`, it may begin at any of three places in a group.
+    for lead in 0..3 {
+        let encoded = STANDARD_NO_PAD.encode(" ".repeat(lead) + value);
+        // The characters at either end also depend on its neighbours.
+        let (start, end) = ((lead * 4).div_ceil(3), (lead + value.len()) * 4 / 3);
+        let inside = &encoded[start..end];
+        forms.extend([inside.to_owned(), inside.replace('+', "-").replace('/', "_")]);
+        // Lines are broken between groups. At either end that may leave too little to tell by itself.
+        let groups = &encoded[start.next_multiple_of(4)..end];
+        forms.extend(windows(groups, TELLING_BASE64).step_by(4).map(String::from));
+        let length = TELLING_BASE64.min(inside.len());
+        for edge in [&inside[..length], &inside[inside.len() - length..]] {
+            forms.push(edge.to_owned());
+            forms.extend((1..length).map(|at| format!("{}\n{}", &edge[..at], &edge[at..])));
+        }
+    }
+    forms
+}
+
+fn in_urls(value: &str) -> Vec<String> {
+    let encode = |kept: &str, hex: fn(u8) -> String| -> String {
+        let is_kept = |byte: u8| byte.is_ascii_alphanumeric() || kept.as_bytes().contains(&byte);
+        value.bytes().map(|it| if is_kept(it) { char::from(it).into() } else { hex(it) }).collect()
+    };
+    let cases: [fn(u8) -> String; 2] =
+        [|byte| format!("%{byte:02X}"), |byte| format!("%{byte:02x}")];
+    let all = KEPT_IN_URLS.into_iter().flat_map(|kept| cases.map(|hex| encode(kept, hex)));
+    all.flat_map(|form| [form.replace("%20", "+"), form]).collect()
+}
+
+fn in_quotes(value: &str) -> Vec<String> {
+    let json = Value::from(value).to_string();
+    let json = &json[1..json.len() - 1];
+    let in_ascii = |unit: u16| match u8::try_from(unit) {
+        Ok(byte @ ..128) => char::from(byte).into(),
+        _ => format!(r"\u{unit:04x}"),
+    };
+    let for_shell = |c: char| {
+        if c.is_alphanumeric() || "%+-./:=@_#~".contains(c) { c.into() } else { format!(r"\{c}") }
+    };
+    let replaced =
+        ESCAPES.map(|all| all.iter().fold(value.to_owned(), |it, (c, by)| it.replace(*c, by)));
+    let others = [
+        json.to_owned(),
+        json.encode_utf16().map(in_ascii).collect(),
+        value.chars().map(for_shell).collect(),
+    ];
+    replaced.into_iter().chain(others).collect()
+}
+
+/// Each stretch of that length of an ASCII text.
+fn windows(text: &str, length: usize) -> impl Iterator<Item = &str> {
+    (length..=text.len()).map(move |end| &text[end - length..end])
 }

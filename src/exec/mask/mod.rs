@@ -1,48 +1,36 @@
 //! Keeping secret values out of all that a run stores.
 
+mod finder;
 mod forms;
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 
-const STARS: &str = "***";
+use self::finder::Finder;
+use crate::config::Secret;
+
+const STARS: &[u8] = b"***";
 
 /// It knows the values, and so has no `Debug`.
 #[derive(Clone, Default)]
-pub struct SecretMask(Option<Arc<Forms>>);
-
-struct Forms {
-    finder: AhoCorasick,
-    sorted: Vec<String>,
-    longest: usize,
-    /// For each two bytes, whether a form starts with them.
-    starts: Vec<bool>,
-}
+pub struct SecretMask(Option<Arc<Finder>>);
 
 /// Masks output that comes in pieces, between any two of which a value may be cut.
 pub struct MaskedStream {
     mask: SecretMask,
     /// The end of the output so far, while it could be the start of a value.
     held: Vec<u8>,
+    /// If the last thing passed on was stars, how much of `held` they stand for too.
+    starred: Option<usize>,
 }
 
 impl SecretMask {
     /// Values that are too short are left alone.
     pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Result<Self> {
-        let mut sorted: Vec<String> = values.into_iter().flat_map(forms::of).collect();
-        sorted.sort();
-        sorted.dedup();
-        let Some(longest) = sorted.iter().map(String::len).max() else { return Ok(Self(None)) };
-        let finder =
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&sorted)?;
-        let mut starts = vec![false; 1 << 16];
-        for form in &sorted {
-            starts[pair(form.as_bytes())] = true;
-        }
-        Ok(Self(Some(Arc::new(Forms { finder, sorted, longest, starts }))))
+        Ok(Self(Finder::new(values.into_iter().flat_map(forms::of).collect())?.map(Arc::new)))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -50,89 +38,69 @@ impl SecretMask {
     }
 
     pub fn hide(&self, text: &mut String) {
-        if let Some(forms) = &self.0 {
-            let mut hidden = String::new();
-            forms.finder.replace_all_with(text, &mut hidden, |_, _, hidden| {
-                hidden.push_str(STARS);
-                true
-            });
-            *text = hidden;
-        }
+        let (mut stream, mut hidden) = (self.stream(), Vec::new());
+        let mut keep = |bytes: &[u8]| hidden.extend_from_slice(bytes);
+        stream.feed(text.as_bytes(), &mut keep);
+        stream.finish(&mut keep);
+        *text = String::from_utf8_lossy(&hidden).into_owned();
     }
 
     /// Whether there is a value anywhere in `source`, however large that is.
     pub fn finds_in(&self, mut source: impl Read) -> io::Result<bool> {
         const PIECE: u64 = 256 << 10;
-        let Some(forms) = &self.0 else { return Ok(false) };
+        let Some(finder) = &self.0 else { return Ok(false) };
         let mut window = Vec::new();
         while source.by_ref().take(PIECE).read_to_end(&mut window)? > 0 {
-            if forms.finder.is_match(&window) {
+            if finder.find(&window).next().is_some() {
                 return Ok(true);
             }
-            window.drain(..window.len().saturating_sub(forms.longest));
+            window.drain(..window.len().saturating_sub(finder.longest));
         }
         Ok(false)
     }
 
     pub fn stream(&self) -> MaskedStream {
-        MaskedStream { mask: self.clone(), held: Vec::new() }
-    }
-}
-
-impl Forms {
-    /// The first place at or after `from` where what is left of `bytes` could grow into a form.
-    fn open_end(&self, bytes: &[u8], from: usize) -> usize {
-        let could_grow = |end: &[u8]| {
-            (end.len() < 2 || self.starts[pair(end)]) && {
-                let next = self.sorted.partition_point(|form| form.as_bytes() <= end);
-                self.sorted.get(next).is_some_and(|form| form.as_bytes().starts_with(end))
-            }
-        };
-        let first = from.max(bytes.len().saturating_sub(self.longest));
-        (first..bytes.len()).find(|&at| could_grow(&bytes[at..])).unwrap_or(bytes.len())
-    }
-
-    /// Gives `sink` as much of `bytes` as is decided, masked, and says how much that was.
-    fn pass_on(&self, bytes: &[u8], is_last: bool, sink: &mut dyn FnMut(&[u8])) -> usize {
-        let open_end = |from| if is_last { bytes.len() } else { self.open_end(bytes, from) };
-        let (mut masked, mut done, mut decided) = (Vec::new(), 0, open_end(0));
-        for found in self.finder.find_iter(bytes) {
-            if found.start() >= decided {
-                break;
-            }
-            masked.extend_from_slice(&bytes[done..found.start()]);
-            masked.extend_from_slice(STARS.as_bytes());
-            done = found.end();
-            decided = if done > decided { open_end(done) } else { decided };
-        }
-        for part in [&masked, &bytes[done..decided]].into_iter().filter(|part| !part.is_empty()) {
-            sink(part);
-        }
-        decided
+        MaskedStream { mask: self.clone(), held: Vec::new(), starred: None }
     }
 }
 
 impl MaskedStream {
     pub fn feed(&mut self, bytes: &[u8], sink: &mut dyn FnMut(&[u8])) {
-        let Some(forms) = &self.mask.0 else { return sink(bytes) };
-        if self.held.is_empty() {
-            self.held.extend_from_slice(&bytes[forms.pass_on(bytes, false, sink)..]);
-        } else {
-            self.held.extend_from_slice(bytes);
-            self.held.drain(..forms.pass_on(&self.held, false, sink));
-        }
+        let Some(finder) = &self.mask.0 else { return sink(bytes) };
+        self.held.extend_from_slice(bytes);
+        let decided = finder.open_end(&self.held);
+        let found = finder.find(&self.held).take_while(|found| found.start < decided);
+        self.starred = pass_on(&self.held[..decided], found, self.starred, sink);
+        self.held.drain(..decided);
     }
 
-    /// Once no more can come, gives what was held back.
+    /// Once no more can come, gives what was held back. Much of it means a value that was cut off.
     pub fn finish(&mut self, sink: &mut dyn FnMut(&[u8])) {
-        if let Some(forms) = &self.mask.0 {
-            forms.pass_on(&std::mem::take(&mut self.held), true, sink);
-        }
+        let held = std::mem::take(&mut self.held);
+        let found = (held.len() >= Secret::SHORTEST).then_some(0..held.len());
+        pass_on(&held, found.into_iter(), self.starred.take(), sink);
     }
 }
 
-fn pair(bytes: &[u8]) -> usize {
-    u16::from_le_bytes([bytes[0], bytes[1]]).into()
+/// Gives `sink` the bytes, with one row of stars for all that is `found` without a gap. `starred` and the
+/// result say how far the last such row reaches: into these bytes, and into the next.
+fn pass_on(
+    bytes: &[u8],
+    found: impl Iterator<Item = Range<usize>>,
+    mut starred: Option<usize>,
+    sink: &mut dyn FnMut(&[u8]),
+) -> Option<usize> {
+    let mut masked = Vec::new();
+    for Range { start, end } in found {
+        if starred < Some(start) {
+            masked.extend_from_slice(&bytes[starred.unwrap_or(0)..start]);
+            masked.extend_from_slice(STARS);
+        }
+        starred = starred.max(Some(end));
+    }
+    let rest = bytes.get(starred.unwrap_or(0)..).unwrap_or_default();
+    [&masked, rest].into_iter().filter(|part| !part.is_empty()).for_each(sink);
+    starred?.checked_sub(bytes.len())
 }
 
 #[cfg(test)]
@@ -158,6 +126,25 @@ mod tests {
         assert_eq!(out, b"Building... ");
     }
 
+    #[test]
+    fn a_value_is_masked_as_tools_quote_shorten_or_cut_it() {
+        let key = r#"{"type": "account", "key": "first+line/of\nsecond+line/of"}"#;
+        let mask =
+            SecretMask::new([" it's <é> & b ", "pat_0123456789abcdefghijklmn", key]).unwrap();
+        for (printed, shown) in [
+            (r"+ echo 'it'\''s <é> & b'", "+ echo '***'"),
+            (r"it\'s\ \<é\>\ \&\ b.", "***."),
+            (r#""it's <\u00e9> & b""#, r#""***""#),
+            ("<x>it's &lt;é&gt; &amp; b</x>", "<x>***</x>"),
+            ("?q=it's%20%3C%C3%A9%3E%20&%20b&", "?q=***&"),
+            ("'pat_01...abcdefghijklmn'", "'pat_01...***'"),
+            ("account first+line/of\nsecond+line/of\n", "account ***\n***\n"),
+            ("cut off at pat_0123", "cut off at ***"),
+        ] {
+            assert_eq!(streamed(&mask, printed, 5), shown);
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(256))]
 
@@ -173,16 +160,20 @@ mod tests {
             mask.hide(&mut whole);
             prop_assert_eq!(&streamed(&mask, &text, piece), &whole);
             prop_assert!(!values.iter().any(|value| whole.contains(value)));
-            prop_assert_eq!(mask.finds_in(text.as_bytes()).unwrap(), whole != text);
+            let is_there = values.iter().any(|value| text.contains(value));
+            prop_assert_eq!(mask.finds_in(text.as_bytes()).unwrap(), is_there);
         }
 
         #[test]
-        fn a_value_is_found_in_the_base64_of_any_text_around_it(
-            value in "[!-~]{8,40}", before in ".{0,5}", after in ".{0,5}",
+        fn a_value_is_found_in_the_base64_of_any_text_around_it_wherever_lines_break(
+            value in "[!-~]{8,200}", before in 0..60_usize, width in prop::sample::select(vec![64, 76]),
         ) {
-            let encoded = base64::prelude::BASE64_STANDARD.encode(format!("{before}{value}{after}"));
-            let masked = streamed(&SecretMask::new([&*value]).unwrap(), &encoded, 7);
-            prop_assert!(masked.len() + value.len() * 4 / 3 <= encoded.len() + STARS.len() + 2, "{masked}");
+            let text = format!("{}{value}{}", "\0".repeat(before), "\0".repeat(9));
+            let encoded = base64::prelude::BASE64_STANDARD.encode(text);
+            let lines: Vec<_> = encoded.as_bytes().chunks(width).map(String::from_utf8_lossy).collect();
+            let masked = streamed(&SecretMask::new([&*value]).unwrap(), &lines.join("\n"), 7);
+            // One character at either end has bits of a neighbour.
+            prop_assert!(masked.replace(['A', '*', '=', '\n'], "").len() <= 2, "{masked}");
         }
     }
 }

@@ -118,7 +118,7 @@ fn by_hand_it_takes_only_the_green_head_of_a_deploy_branch() {
         world
             .run(&["run", "app", name, "--deploy"])
             .code(2)
-            .stderr("no branch of origin that app deploys");
+            .stderr("app deploys no branch of origin named");
     }
     world.configure(&[app.entry(json!({}))]);
     world.run(&["run", "app", "--deploy"]).code(2).stderr("has no `deploy`");

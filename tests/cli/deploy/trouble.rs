@@ -49,14 +49,23 @@ fn a_kill_at_any_point_neither_repeats_it_nor_leaves_it_pending() {
 }
 
 #[test]
-fn a_head_that_is_gone_by_the_time_of_the_fetch_is_passed_over_and_deployed_if_it_returns() {
+fn a_head_that_is_gone_by_its_turn_is_passed_over_and_deployed_if_it_returns() {
     let (world, app) = live(&json!({}));
     let sha = app.land(&[]);
     world.run(&["run", "app"]).ok();
-    let roll_back = format!("git -C '{}' update-ref refs/heads/main {sha}~", app.origin.display());
-    world.gh.set("hook", &format!("case $call in *state=pending*) {roll_back};; esac"));
+    // The poll's own listing is the last to show it.
+    let git = which::which("git").unwrap().display().to_string();
+    let roll_back =
+        format!("{git} -C '{}' update-ref refs/heads/main {sha}~", app.origin.display());
+    world.tool(
+        "git",
+        &format!(
+            r#"case $* in *ls-remote*) {git} "$@"; {roll_back}; exit;; esac; exec {git} "$@""#
+        ),
+    );
     assert_eq!(poll(&world), NOTHING);
-    world.gh.set("hook", "");
+    assert!(world.gh.of_deploys(&sha).is_empty());
+    std::fs::remove_file(world.root.join("bin/git")).unwrap();
     app.git(&["push", "-q", "origin", "HEAD:main"]);
     assert_eq!(poll(&world), [format!("main {sha}")]);
 }

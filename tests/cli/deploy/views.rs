@@ -37,7 +37,7 @@ fn wait_waits_for_the_deploy_too_and_exits_by_both() {
         world.run(&["run", "app"]).ok();
         world.run_in(&app.clone, &["wait", "--timeout", "1ms"]).code(75);
         let wait = world.spawn(&["wait", "app", "main"]);
-        wait.await_output("verdict and deploy");
+        wait.await_output("waiting for a deploy");
         world.give_signal(signal);
         poll(&world);
         wait.finish().code(code).stdout("  main  success").stdout("deploy of main");
@@ -50,4 +50,27 @@ fn wait_waits_for_the_deploy_too_and_exits_by_both() {
     // The checkout's own main is left behind.
     app.git(&["reset", "-q", "--hard", "HEAD~2"]);
     world.run_in(&app.clone, &["wait"]).ok().stdout("deployed main");
+}
+
+#[test]
+fn wait_takes_no_old_deploy_for_that_of_a_rollback() {
+    let (world, app) = live(&json!({}));
+    world.give_signal("hold");
+    app.land(&[]);
+    let running = world.spawn(&["poll"]);
+    world.await_signal("ready");
+    app.git(&["reset", "-q", "--hard", "HEAD~"]);
+    app.git(&["push", "-qf", "origin", "HEAD:main"]);
+    for args in [&["wait", "app", "--timeout", "1ms"][..], &["wait", "--timeout", "1ms"]] {
+        world.run_in(&app.clone, args).code(75).stderr("has no deploy");
+    }
+    world.give_signal("go");
+    running.finish().ok();
+    assert_eq!(world.trace("deployed").last(), Some(&format!("main {}", app.head())));
+
+    app.commit(&[]);
+    world.run_in(&app.clone, &["run"]).ok();
+    world.run_in(&app.clone, &["wait"]).ok().stderr("is not deployed");
+    app.git(&["push", "-q", "origin", "HEAD:main"]);
+    world.run_in(&app.clone, &["wait", "--timeout", "1ms"]).code(75);
 }
