@@ -4,6 +4,7 @@ mod branches;
 mod deploy;
 pub mod json;
 mod repo;
+mod repo_name;
 mod secret;
 mod text_or;
 pub mod values;
@@ -24,7 +25,8 @@ use crate::text;
 
 pub use branches::Branches;
 pub use deploy::Deploy;
-pub use repo::{PrCheck, Repo, RepoName, Requirement};
+pub use repo::{PrCheck, Repo, Requirement};
+pub use repo_name::RepoName;
 pub use secret::Secret;
 
 const MOST_SLOTS: usize = 256;

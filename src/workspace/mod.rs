@@ -1,6 +1,6 @@
 //! A commit's files: in a clean workspace of our own, or in the `workdir` that the user configured.
 //!
-//! Start at `source.rs`. `clean.rs` has the way in which a workspace becomes a fresh clone again.
+//! Start at `source/`. `clean.rs` has the way in which a workspace becomes a fresh clone again.
 
 mod caches;
 pub mod cargo;

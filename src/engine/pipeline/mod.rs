@@ -2,6 +2,7 @@
 
 mod fetch;
 mod files;
+mod finish;
 
 use std::path::Path;
 
@@ -16,14 +17,11 @@ use super::surroundings::Surroundings;
 use super::target::{Planning, Target, TargetFiles};
 use super::{Engine, missing_requirements, project};
 use crate::exec::{self, Execution, Launcher, Secrets};
-use crate::model::{
-    Event, Label, Outcome, Plan, Policy, Recheck, Run, StepRecord, Trigger, Verdict,
-};
+use crate::model::{Event, Label, Outcome, Plan, Recheck, Run, StepRecord, Trigger};
 use crate::store::caches::Lane;
 use crate::store::journal::Entry;
 use crate::sys::cancel::CancelLine;
-use crate::sys::files::Durability;
-use crate::sys::{Token, interrupt, parallel, test_hooks};
+use crate::sys::{Token, interrupt, parallel};
 use crate::workspace::cargo;
 use crate::workspace::workdir::{self, Baseline, Workdir};
 
@@ -252,49 +250,5 @@ impl Attempt<'_> {
             self.engine.post_pending(entry, |destination| destination.pending_steps(&entry.run));
         }
         Ok(plan)
-    }
-
-    fn finish(mut self, halt: Option<(&str, Outcome)>) -> Result<Checked> {
-        let _clean_up = interrupt::clean_up();
-        let (engine, mut run) = (self.engine, self.recorder.close(halt));
-        engine.or_warn(
-            "could not search the artifacts for secrets",
-            self.recorder.search_artifacts(),
-        );
-        test_hooks::crash_point("ran");
-        if let TargetFiles::OfCommit(source) = &self.target.files {
-            engine.or_warn("could not restore the workdir", source.release());
-        }
-        if let Some(entry) = &mut self.entry {
-            run = engine.settle(entry, run, true)?;
-        } else {
-            run.verdict = (run.policy == Policy::Commit).then(|| Verdict::of(&run));
-            engine.or_warn(
-                "could not record the run",
-                self.recorder.folder().save(&run, Durability::Cached),
-            );
-            engine.listener.hear(Event::Recorded(&run));
-        }
-        if let Some(tree) = &self.tree_reuse {
-            engine.or_warn(
-                "could not note the result for reuse",
-                tree.note(&run, self.has_unreviewed_caches),
-            );
-        }
-        engine.or_warn("could not write the marker", self.target.markers.write(&run));
-        Ok(Checked { run, fixes: self.fixes.take() })
-    }
-
-    fn stage_and_outcome(&self, stopped: Stopped) -> (&'static str, Outcome) {
-        let root = self.engine.store.root();
-        let (stage, outcome) = match stopped {
-            Stopped::InCheckout(error) => {
-                ("checkout", exec::checkout_fault(&error, &[root, &self.top()]))
-            }
-            Stopped::ByError(error) => ("local-ci", exec::machine_fault(&error)),
-            Stopped::ByFullDisk => ("local-ci", exec::disk_full(root)),
-            Stopped::BeforeCheckout(outcome) => ("checkout", outcome),
-        };
-        (stage, interrupt::pending().unwrap_or(outcome))
     }
 }

@@ -1,8 +1,10 @@
 //! Where a project's commits come from, and where they are checked out.
 
+mod names;
+
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use fs_err::File;
 
 use super::checked_out::CheckedOut;
@@ -11,17 +13,17 @@ use super::mirror::{Mirror, Seen};
 use super::workdir::{self, Baseline, Workdir};
 use crate::config::values::Text;
 use crate::config::{Config, Repo};
-use crate::error::Problem;
 use crate::git::merge::Merge;
 use crate::git::refs::Refs;
 use crate::git::remote::{DOWNLOAD_TIMEOUT, Remote};
 use crate::git::{Checkout, Commit, Git};
-use crate::github::{self, GitHub};
-use crate::model::{Sha, Slug, Subject, Trigger};
+use crate::github;
+use crate::model::{Sha, Slug};
 use crate::store::caches::{InUse, WorkspaceId};
-use crate::store::rate_limit::Quota;
 use crate::store::{RepoStore, RunFolder, Store};
 use crate::sys::{Token, lock};
+
+pub use names::unknown_name;
 
 #[derive(Clone)]
 pub struct CommitSource {
@@ -150,53 +152,6 @@ impl CommitSource {
         Ok(self.listed.insert(refs))
     }
 
-    /// What `name` stands for on origin: a branch, else a tag, else a pull request or a commit.
-    pub fn resolve(&mut self, repo: &Repo, name: Option<&str>) -> Result<Subject> {
-        if let Some(subject) = self.resolve_ref(repo, name)? {
-            return Ok(subject);
-        }
-        let name = name.unwrap_or_default();
-        let commit = Sha::may_start_with(name).then(|| self.find_commit(name)).transpose()?;
-        Ok(Subject::of_sha(&commit.flatten().ok_or_else(|| unknown_name(name))?.sha))
-    }
-
-    /// The head of origin's branch, tag or pull request; with no name, of its default branch.
-    pub fn resolve_ref(&mut self, repo: &Repo, name: Option<&str>) -> Result<Option<Subject>> {
-        self.workdir().map(Workdir::verify).transpose()?;
-        let refs = self.list(true)?;
-        let refs = self.listed.insert(refs);
-        let Some(name) = name.or(refs.default_branch()) else {
-            bail!(Problem::refused("origin has no default branch", "name a branch"));
-        };
-        let (sha, trigger) = match refs.branch(name) {
-            _ if name.parse::<Sha>().is_ok() => return Ok(None),
-            None => (refs.tag_or_full_ref(name), Trigger::ByHand),
-            head => (head, repo.trigger_of(name, refs.default_branch())),
-        };
-        match (sha, Subject::pull_request_named(name)) {
-            (None, Some(number)) => self.pull_request(repo, number).map(Some),
-            _ => Ok(sha.map(|sha| Subject::of_ref(sha.clone(), name, trigger))),
-        }
-    }
-
-    fn pull_request(&self, repo: &Repo, number: u64) -> Result<Subject> {
-        let slug = &repo.slug;
-        let list = || GitHub::new(self.origin.timeout).pull_requests(slug);
-        let open = self.store.rate_limit(&slug.host, Quota::GraphQl).allow(list)?;
-        let Some(pull) = open.into_iter().find(|pull| pull.number == number) else {
-            let cause = format!("{slug} has no open pull request #{number}");
-            bail!(Problem::refused(cause, "name a branch or a sha instead"));
-        };
-        if pull.is_cross_repository {
-            bail!(Problem::refused(
-                format!("#{number} is from a fork, whose code would run here with your rights"),
-                format!("once you have read it, name its commit: {}", pull.head_ref_oid),
-            ));
-        }
-        let head = pull.head_ref_oid.parse()?;
-        Ok(repo.pull_request(number, head, &pull.head_ref_name, pull.base_ref_name))
-    }
-
     /// Brings `sha` with all that checking it out needs.
     pub fn fetch(&mut self, sha: &Sha) -> Result<Fetched> {
         let (listed, in_use) = (self.listed.take(), self.start_using()?);
@@ -283,21 +238,6 @@ impl CommitSource {
         self.workdir().map_or(Ok(()), |_| workdir::restore(&self.records))
     }
 
-    fn find_commit(&self, prefix: &str) -> Result<Option<Commit>> {
-        let (_in_use, _turn) = (self.start_using()?, self.take_turn()?);
-        let bring = |shas: Vec<&Sha>| match &self.storage {
-            Storage::Mirror(mirror) => mirror.bring_from_origin(shas),
-            Storage::Workdir(workdir) => workdir.origin.fetch(shas, &[]).run(),
-        };
-        bring(self.listed.iter().flat_map(Refs::branches).map(|(_, sha)| sha).collect())?;
-        if let Ok(whole) = prefix.parse() {
-            // It may be on no branch. If origin lacks it, the look below says so.
-            let _ = bring(vec![&whole]);
-        }
-        // A local branch may be named like a sha.
-        Ok(self.git().commit(prefix)?.filter(|commit| commit.sha.is_abbreviated_by(prefix)))
-    }
-
     /// The runs of all slots share the mirrors, and one at a time adds to them or links their files.
     fn take_turn(&self) -> Result<Option<File>> {
         let path = self.records.dir().join("fetching.lock");
@@ -310,9 +250,4 @@ impl CommitSource {
     fn start_using(&self) -> Result<Option<InUse>> {
         self.workdir().is_none().then(|| self.records.mirrors().start_using()).transpose()
     }
-}
-
-pub fn unknown_name(name: &str) -> Problem {
-    let cause = format!("origin has no branch, tag or commit named `{name}`");
-    Problem::refused(cause, "check its spelling, and that it is pushed")
 }
