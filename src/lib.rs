@@ -20,6 +20,8 @@ pub mod workspace;
 
 pub mod plan;
 
+pub mod workflow;
+
 pub mod exec;
 
 pub mod engine;

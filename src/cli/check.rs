@@ -6,17 +6,17 @@ use anyhow::Result;
 use super::shared;
 use crate::config::Config;
 use crate::config::values::Span;
-use crate::engine::Checked;
-use crate::engine::ReuseMode;
 use crate::engine::check::CheckRequest;
+use crate::engine::{Checked, ReuseMode, workflows};
 use crate::error::{self, Exit, Problem};
 use crate::exec::Limits;
 use crate::exec::schedule::Overlap;
 use crate::model::{Grade, Plan, Policy, Step, Strictness};
 use crate::plan;
 use crate::report::narrator::{Detail, Narrator};
-use crate::report::{out, summary};
+use crate::report::{self, out, summary, table};
 use crate::sys::Environment;
+use crate::workflow::{FoundJob, Prospect};
 
 /// Find this project's checks and run them on the working directory, fixers first
 ///
@@ -33,6 +33,9 @@ pub struct Args {
     /// Print what would run, and execute nothing
     #[arg(long)]
     dry_run: bool,
+    /// With --dry-run, list the jobs of the GitHub Actions workflows and what each needs
+    #[arg(long, requires = "dry_run", conflicts_with_all = ["dirs", "only"])]
+    workflows: bool,
     /// Run no fixer
     #[arg(long)]
     no_fix: bool,
@@ -75,7 +78,7 @@ pub struct Args {
     /// Run every step
     #[arg(long)]
     no_reuse: bool,
-    /// Wait until no commit is being checked on this machine, and hold it meanwhile
+    /// Wait for a free slot on this machine, and hold it meanwhile
     #[arg(long)]
     wait: bool,
     /// Show the output of steps that pass too
@@ -95,6 +98,9 @@ impl Args {
         })?;
         // The folders that were recorded for cron must not hide this shell's own venv or nvm.
         Environment::extend_path(&[], &config.path)?;
+        if self.workflows {
+            return self.show_jobs(&workflows::jobs_in(&config, &std::env::current_dir()?)?);
+        }
         let check = self.to_check()?;
         if self.dry_run {
             return self.show_plan(&check.plan(true)?, Policy::Advisory(check.strictness));
@@ -145,6 +151,15 @@ impl Args {
             reuse: ReuseMode { everything: self.reuse, recalls: !self.no_reuse && !fresh_deps },
             waits: self.wait,
         })
+    }
+
+    fn show_jobs(&self, jobs: &[FoundJob]) -> Result<Exit> {
+        match jobs {
+            _ if self.json => out::json(&serde_json::json!({ "jobs": jobs }))?,
+            [] => out::say("no workflow starts on a pull request, or on a push of this branch"),
+            _ => table::print(&jobs.iter().map(report::workflows::row).collect::<Vec<_>>()),
+        }
+        Ok(Exit::ok_if(!jobs.iter().any(|job| matches!(job.prospect, Prospect::Invalid(_)))))
     }
 
     fn show_plan(&self, plan: &Plan, policy: Policy) -> Result<Exit> {

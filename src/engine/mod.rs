@@ -26,6 +26,7 @@ mod settle;
 mod surroundings;
 mod target;
 pub mod wait;
+pub mod workflows;
 
 use std::cell::Cell;
 

@@ -12,3 +12,4 @@ mod steps;
 pub mod summary;
 pub mod table;
 pub mod web;
+pub mod workflows;

@@ -17,6 +17,7 @@ const ORDER: &[&[&str]] = &[
     &["store"],
     &["workspace"],
     &["plan"],
+    &["workflow"],
     &["exec"],
     &["engine"],
     &["gate"],
@@ -80,7 +81,7 @@ fn a_module_uses_only_those_above_it() {
 }
 
 #[test]
-fn no_files_of_workspace_plan_or_report_import_each_other_in_a_circle() {
+fn no_files_of_workspace_plan_workflow_or_report_import_each_other_in_a_circle() {
     let sources = sources();
     let is_module = |path: &[String]| sources.iter().any(|(module, _)| module == path);
     // An edge joins two children of one folder.
@@ -89,7 +90,7 @@ fn no_files_of_workspace_plan_or_report_import_each_other_in_a_circle() {
         for used in paths_used(module, file) {
             let shared = module.iter().zip(&used).take_while(|(a, b)| a == b).count();
             if let (Some(from), Some(to)) = (module.get(..=shared), used.get(..=shared))
-                && matches!(module[0].as_str(), "workspace" | "plan" | "report")
+                && matches!(module[0].as_str(), "workspace" | "plan" | "workflow" | "report")
                 && is_module(to)
             {
                 edges.entry(from.to_vec()).or_default().insert(to.to_vec());

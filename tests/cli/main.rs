@@ -40,4 +40,5 @@ mod steps;
 mod supervise;
 mod web;
 mod workdir;
+mod workflows;
 mod workspace;
