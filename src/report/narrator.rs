@@ -8,7 +8,7 @@ use super::printer::Printer;
 use super::steps::{Shown, StepView};
 use super::summary;
 use crate::config::Config;
-use crate::model::{Event, Listener, Policy, Run, StepId};
+use crate::model::{Event, Listener, Policy, Run, StepId, StepRecord};
 use crate::store::Store;
 use crate::store::overview::Brief;
 
@@ -89,7 +89,10 @@ impl<'a> Narrator<'a> {
             lines = summary::rows(run);
         } else {
             // These have no output, and their outcome says more than a status may.
-            for step in run.steps.iter().filter(|step| step.went_wrong() && !step.started) {
+            let has_more = |step: &&StepRecord| {
+                step.went_wrong() && !step.started && !step.outcome_or_interrupted().is_cut_short()
+            };
+            for step in run.steps.iter().filter(has_more) {
                 self.warn(&format!("{}: {}", run.repo, step.outcome_or_interrupted()));
             }
         }

@@ -26,7 +26,7 @@ fn two_commands_and_a_push_give_a_green_tick() {
         .env("PATH", "/usr/bin:/bin")
         .env("HOME", world.home())
         .current_dir(world.home());
-    Ran::of(cron.args(["-c", line.strip_prefix("*/10 * * * * ").unwrap()])).ok();
+    Ran::of(cron.args(["-c", line.strip_prefix("* * * * * ").unwrap()])).ok();
     assert_eq!(stub.states(&sha), ["pending", "success"]);
 
     stub.set("world.json", r#"{"repos": {"owner/app": {"push": false}}}"#);
