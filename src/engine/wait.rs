@@ -17,6 +17,7 @@ use crate::workspace::{self, CommitSource};
 /// The verdict comes from another process, maybe one that cron has yet to start.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const ASK_ORIGIN_EVERY: Duration = Duration::from_secs(15);
+const ASK_AFTER_FAULT: Duration = Duration::from_secs(2);
 
 type CurrentHead<'a> = Box<dyn Fn() -> Result<Subject> + 'a>;
 
@@ -52,6 +53,8 @@ impl Wait<'_> {
         let (records, current_head) = self.target(&store)?;
         let ask = || self.awaited(&records, current_head()?);
         let (mut awaited, mut asked, mut is_fresh) = (ask()?, Instant::now(), true);
+        let warn = |error: &anyhow::Error| listener.hear(Event::Warning(&error::explain(error)));
+        let ask_again = || ask().inspect_err(warn).ok();
         let mut announced = String::new();
         loop {
             let lacking = match self.answer_on(&store, &records, &awaited)? {
@@ -62,9 +65,13 @@ impl Wait<'_> {
                     return Ok((records, answer));
                 }
                 // An answer counts only if its commit is still the head once we have it.
-                Ok(_) => {
-                    (awaited, is_fresh) = (ask()?, true);
+                Ok(_) if let Some(now) = ask_again() => {
+                    (awaited, is_fresh) = (now, true);
                     continue;
+                }
+                Ok(_) => {
+                    std::thread::sleep(ASK_AFTER_FAULT);
+                    "confirmed verdict"
                 }
                 Err(Lacking::Verdict) => "verdict",
                 Err(Lacking::Deploy) => "deploy",
@@ -89,10 +96,7 @@ impl Wait<'_> {
             is_fresh = false;
             if asked.elapsed() > ASK_ORIGIN_EVERY {
                 asked = Instant::now();
-                match ask() {
-                    Ok(now) => awaited = now,
-                    Err(error) => listener.hear(Event::Warning(&error::explain(&error))),
-                }
+                awaited = ask_again().unwrap_or(awaited);
             }
         }
     }

@@ -4,14 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::mask::SecretMask;
+use super::mask::{self, SecretMask};
 use crate::config::Repo;
 use crate::error;
 use crate::model::{Outcome, Trigger};
 use crate::sys::Environment;
-
-/// A variable whose name holds one of these is masked with no set-up.
-const TELLING_WORDS: [&str; 4] = ["TOKEN", "SECRET", "PASSWORD", "KEY"];
 
 /// Names the variables that are masked, so that a local-ci which a step starts masks them too.
 const MASKED: &str = "LOCAL_CI_MASKED";
@@ -70,7 +67,7 @@ fn telling_variables(repo: Option<&Repo>) -> Vec<(String, String)> {
     let inherited = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
     let passed = repo.iter().flat_map(|repo| &repo.pass_env).filter_map(|name| inherited(name));
     let mut all: Vec<_> = repo.iter().flat_map(|repo| repo.env.0.clone()).chain(passed).collect();
-    all.retain(|(name, _)| TELLING_WORDS.iter().any(|word| name.to_uppercase().contains(word)));
+    all.retain(|(name, _)| mask::is_telling(name));
     all.extend(std::env::var(MASKED).unwrap_or_default().split_whitespace().filter_map(inherited));
     all
 }

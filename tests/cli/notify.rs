@@ -151,3 +151,12 @@ fn a_force_push_to_a_commit_that_has_its_verdict_is_a_change_too() {
         assert_eq!(told(&world, &["poll"]), events);
     }
 }
+
+#[test]
+fn a_green_run_of_an_older_commit_fixes_nothing() {
+    let (world, app) = notifying(json!({}));
+    let green = app.head();
+    app.land(&[("code", "1")]);
+    let commands = [&["run", "app"][..], &["run", "app", &green], &["poll"]];
+    assert_eq!(commands.map(|args| told(&world, args)), ["broken", "", ""]);
+}

@@ -94,8 +94,8 @@ fn each_line_of_a_long_value_is_masked_however_its_file_was_saved() {
 
 #[test]
 fn variables_with_telling_names_are_masked_unless_very_short() {
-    let env = json!({ "api_key": "from-env", "SECRET_MODE": "on", "COLOUR": "yellowish" });
-    let check = r#"echo "$api_key $SECRET_MODE $COLOUR $GH_TOKEN" # from-env"#;
+    let env = json!({ "api_key": "from-env", "SECRET_MODE": "on", "KEYBOARD": "yellowish" });
+    let check = r#"echo "$api_key $SECRET_MODE $KEYBOARD $GH_TOKEN" # from-env"#;
     let (world, app) =
         World::with_app(json!({ "check": check, "env": env, "pass_env": ["GH_TOKEN"] }));
     Ran::of(world.command(&["poll"]).env("GH_TOKEN", "passed-through")).ok();

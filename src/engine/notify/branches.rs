@@ -22,7 +22,11 @@ impl Engine<'_> {
         let own = Some(&run.subject.reference)
             .filter(|_| run.subject.trigger() == Some(Trigger::NamedBranch));
         let (health, sha) = (records.health(), &rows[0].sha);
-        let branches: BTreeSet<_> = own.into_iter().chain(health.named_at(sha)).collect();
+        // A run since the last poll may have found another head.
+        let is_still_there =
+            |branch: &&String| records.branch_condition(branch).is_none_or(|it| it.sha == *sha);
+        let branches: BTreeSet<_> =
+            own.into_iter().chain(health.named_at(sha).filter(is_still_there)).collect();
         for branch in branches {
             if last_word(records, branch, rows).is_some_and(|last| last.id == run.id) {
                 self.notice_branch(records, branch, (sha, run), &run.id.to_string())?;

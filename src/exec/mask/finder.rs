@@ -12,7 +12,7 @@ const HASH_BITS: u32 = 18;
 /// bytes are sampled at intervals, and it is asked only where those could be part of a text's start.
 pub struct Finder {
     matcher: AhoCorasick,
-    sorted: Vec<String>,
+    sorted: Vec<Vec<u8>>,
     pub longest: usize,
     /// Any text that is there has a sample begin in this many of its first bytes.
     interval: usize,
@@ -22,15 +22,17 @@ pub struct Finder {
 
 impl Finder {
     /// `None` if there are no texts. Each is longer than a sample.
-    pub fn new(mut texts: Vec<String>) -> Result<Option<Self>> {
+    pub fn new(whole: &[String]) -> Result<Option<Self>> {
+        let mut texts: Vec<Vec<u8>> =
+            whole.iter().flat_map(|it| pieces(it.as_bytes())).map(Vec::from).collect();
         texts.sort();
         texts.dedup();
-        let lengths = || texts.iter().map(String::len);
+        let lengths = || texts.iter().map(Vec::len);
         let Some((shortest, longest)) = lengths().min().zip(lengths().max()) else {
             return Ok(None);
         };
         let (interval, mut samples) = (shortest - SAMPLE + 1, vec![false; 1 << HASH_BITS]);
-        for sample in texts.iter().flat_map(|text| text.as_bytes()[..shortest].array_windows()) {
+        for sample in texts.iter().flat_map(|text| text[..shortest].array_windows()) {
             samples[hash(*sample)] = true;
         }
         let matcher = (AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest))
@@ -58,13 +60,19 @@ impl Finder {
     pub fn open_end(&self, bytes: &[u8]) -> usize {
         let could_grow = |end: &[u8]| {
             end.first_chunk().is_none_or(|sample| self.samples[hash(*sample)]) && {
-                let next = self.sorted.partition_point(|text| text.as_bytes() <= end);
-                self.sorted.get(next).is_some_and(|text| text.as_bytes().starts_with(end))
+                let next = self.sorted.partition_point(|text| **text <= *end);
+                self.sorted.get(next).is_some_and(|text| text.starts_with(end))
             }
         };
         let first = bytes.len().saturating_sub(self.longest);
         (first..bytes.len()).find(|&at| could_grow(&bytes[at..])).unwrap_or(bytes.len())
     }
+}
+
+/// Where the text is, these are, with no gap. So no look at one place takes long.
+fn pieces(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    const LONGEST: usize = 256;
+    text.chunks_exact(LONGEST).chain([&text[text.len().saturating_sub(LONGEST)..]])
 }
 
 fn hash(sample: [u8; SAMPLE]) -> usize {

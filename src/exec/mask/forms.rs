@@ -2,12 +2,13 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::config::Secret;
 
-/// This many letters and digits in a row give a value away, as when a test shortens it.
-const TELLING_RUN: usize = 12;
+/// This many characters in a row give a value away, as when a test shortens it.
+pub const TELLING_RUN: usize = 12;
 /// The same for base64, which tools break into lines wherever they like.
 const TELLING_BASE64: usize = 16;
 
@@ -23,6 +24,14 @@ const ESCAPES: [&[(char, &str)]; 5] = [
     &[('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&apos;")],
 ];
 
+/// Whether a variable or a field of this name is taken to hold a secret.
+pub fn is_telling(name: &str) -> bool {
+    let name = name.to_uppercase();
+    let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
+    ["TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word))
+        || words.any(|word| word.ends_with("KEY") || word.ends_with("KEYS"))
+}
+
 /// None if the value is too short to mask. They may overlap.
 pub fn of(value: &str) -> Vec<String> {
     let value = value.trim();
@@ -33,26 +42,51 @@ pub fn of(value: &str) -> Vec<String> {
     forms.extend(in_base64(value));
     forms.extend(in_urls(value));
     forms.extend(in_quotes(value));
+    forms.extend(secrets_inside(value).iter().flat_map(|inner| of(inner)));
     forms.retain(|form| form.len() >= Secret::SHORTEST);
     forms
 }
 
-fn parts_of(value: &str) -> Vec<String> {
-    let mut texts = vec![value.to_owned()];
-    // A key is often one field of a JSON file.
-    let mut fields = Vec::from_iter(serde_json::from_str::<Value>(value).ok());
-    while let Some(field) = fields.pop() {
+/// What a program may take out of the value and print alone: a URL's password, or a field of JSON.
+fn secrets_inside(value: &str) -> Vec<String> {
+    let mut inside = Vec::new();
+    let json = serde_json::from_str::<Value>(value).ok();
+    let mut fields = Vec::from_iter(json.map(|json| (false, json)));
+    while let Some((is_secret, field)) = fields.pop() {
         match field {
-            Value::Object(inner) => fields.extend(inner.into_values()),
-            Value::Array(inner) => fields.extend(inner),
-            Value::String(text) if text.len() >= TELLING_RUN => texts.push(text),
+            Value::Object(all) => {
+                fields.extend(all.into_iter().map(|(name, it)| (is_telling(&name), it)));
+            }
+            Value::Array(all) => fields.extend(all.into_iter().map(|it| (is_secret, it))),
+            Value::String(text) if is_secret => inside.push(text),
+            Value::String(text) => inside.extend(passwords_in(&text)),
             _ => {}
         }
     }
-    let lines = texts.iter().flat_map(|text| text.lines()).map(str::trim);
-    let runs = value.split(|c: char| !c.is_ascii_alphanumeric());
-    let runs = runs.flat_map(|run| windows(run, TELLING_RUN));
-    lines.chain(runs).chain([value]).map(String::from).collect()
+    inside.extend(passwords_in(value));
+    inside
+}
+
+/// As the URL has it, and decoded.
+fn passwords_in(url: &str) -> Vec<String> {
+    let authority = url.split_once("://").and_then(|(_, rest)| rest.split(['/', '\n']).next());
+    let password = authority.and_then(|it| it.rsplit_once('@')?.0.split_once(':'));
+    let both = |(_, raw): (&str, &str)| {
+        vec![raw.into(), percent_decode_str(raw).decode_utf8_lossy().into()]
+    };
+    password.map(both).unwrap_or_default()
+}
+
+fn parts_of(value: &str) -> Vec<String> {
+    // Anything else has parts that are no secret, such as a host or a folder.
+    let is_one_token = !value.starts_with(['/', '~', '.', '{', '['])
+        && !value.contains("://")
+        && !value.contains(char::is_whitespace);
+    let runs = value.split(|c: char| !(c.is_ascii_alphanumeric() || is_one_token && c.is_ascii()));
+    let is_no_word =
+        |part: &&str| part.bytes().skip(1).any(|it| it.is_ascii_digit() || it.is_ascii_uppercase());
+    let runs = runs.flat_map(|run| windows(run, TELLING_RUN)).filter(is_no_word);
+    value.lines().map(str::trim).chain(runs).chain([value]).map(String::from).collect()
 }
 
 fn in_base64(value: &str) -> Vec<String> {
@@ -107,7 +141,9 @@ fn in_quotes(value: &str) -> Vec<String> {
         json.encode_utf16().map(in_ascii).collect(),
         value.chars().map(for_shell).collect(),
     ];
-    replaced.into_iter().chain(others).collect()
+    let by_go = json.replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
+    let as_bytes = value.as_bytes().escape_ascii().to_string();
+    replaced.into_iter().chain(others).chain([by_go, json.replace('/', r"\/"), as_bytes]).collect()
 }
 
 /// Each stretch of that length of an ASCII text.

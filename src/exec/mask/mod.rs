@@ -10,7 +10,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use self::finder::Finder;
-use crate::config::Secret;
+
+pub(super) use forms::is_telling;
 
 const STARS: &[u8] = b"***";
 
@@ -30,7 +31,8 @@ pub struct MaskedStream {
 impl SecretMask {
     /// Values that are too short are left alone.
     pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Result<Self> {
-        Ok(Self(Finder::new(values.into_iter().flat_map(forms::of).collect())?.map(Arc::new)))
+        let forms: Vec<String> = values.into_iter().flat_map(forms::of).collect();
+        Ok(Self(Finder::new(&forms)?.map(Arc::new)))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -38,11 +40,11 @@ impl SecretMask {
     }
 
     pub fn hide(&self, text: &mut String) {
-        let (mut stream, mut hidden) = (self.stream(), Vec::new());
-        let mut keep = |bytes: &[u8]| hidden.extend_from_slice(bytes);
-        stream.feed(text.as_bytes(), &mut keep);
-        stream.finish(&mut keep);
-        *text = String::from_utf8_lossy(&hidden).into_owned();
+        if let Some(finder) = &self.0 {
+            let (bytes, mut hidden) = (text.as_bytes(), Vec::new());
+            pass_on(bytes, finder.find(bytes), None, &mut |part| hidden.extend_from_slice(part));
+            *text = String::from_utf8_lossy(&hidden).into_owned();
+        }
     }
 
     /// Whether there is a value anywhere in `source`, however large that is.
@@ -77,8 +79,9 @@ impl MaskedStream {
     /// Once no more can come, gives what was held back. Much of it means a value that was cut off.
     pub fn finish(&mut self, sink: &mut dyn FnMut(&[u8])) {
         let held = std::mem::take(&mut self.held);
-        let found = (held.len() >= Secret::SHORTEST).then_some(0..held.len());
-        pass_on(&held, found.into_iter(), self.starred.take(), sink);
+        let cut_off = (held.len() >= forms::TELLING_RUN).then_some(0..held.len());
+        let whole = self.mask.0.iter().flat_map(|finder| finder.find(&held));
+        pass_on(&held, cut_off.into_iter().chain(whole), self.starred.take(), sink);
     }
 }
 
@@ -128,20 +131,39 @@ mod tests {
 
     #[test]
     fn a_value_is_masked_as_tools_quote_shorten_or_cut_it() {
-        let key = r#"{"type": "account", "key": "first+line/of\nsecond+line/of"}"#;
+        let key = r#"{"type": "service_account", "key": "first+line/of\nsecond+line/of"}"#;
+        let url = "postgres://app:p%40ss-word@db.internal:5432/app";
         let mask =
-            SecretMask::new([" it's <é> & b ", "pat_0123456789abcdefghijklmn", key]).unwrap();
+            SecretMask::new([" it's <é> & b ", "pat_0123-4567-89ab-cdEf-ghij", key, url]).unwrap();
         for (printed, shown) in [
             (r"+ echo 'it'\''s <é> & b'", "+ echo '***'"),
             (r"it\'s\ \<é\>\ \&\ b.", "***."),
             (r#""it's <\u00e9> & b""#, r#""***""#),
             ("<x>it's &lt;é&gt; &amp; b</x>", "<x>***</x>"),
             ("?q=it's%20%3C%C3%A9%3E%20&%20b&", "?q=***&"),
-            ("'pat_01...abcdefghijklmn'", "'pat_01...***'"),
-            ("account first+line/of\nsecond+line/of\n", "account ***\n***\n"),
-            ("cut off at pat_0123", "cut off at ***"),
+            ("'pat_01...89ab-cdEf-ghij'", "'pat_01...***'"),
+            (r"it's \u003cé\u003e \u0026 b", "***"),
+            (
+                "password=p@ss-word host=db.internal:5432 service_account",
+                "password=*** host=db.internal:5432 service_account",
+            ),
+            ("cannot reach postgres", "cannot reach postgres"),
+            ("account first+line/of\nsecond+line/of\n", "account ***\n"),
+            ("cut off at pat_0123-4567-8", "cut off at ***"),
         ] {
             assert_eq!(streamed(&mask, printed, 5), shown);
+        }
+    }
+
+    #[test]
+    fn a_long_value_is_one_row_of_stars_even_if_it_repeats_itself() {
+        for value in
+            ["a".repeat(5000), (0..1500).map(|n| n.to_string()).collect::<Vec<_>>().join(" ")]
+        {
+            assert_eq!(
+                streamed(&SecretMask::new([&*value]).unwrap(), &format!("<{value}>"), 999),
+                "<***>"
+            );
         }
     }
 

@@ -68,9 +68,27 @@ fn wait_takes_no_old_deploy_for_that_of_a_rollback() {
     running.finish().ok();
     assert_eq!(world.trace("deployed").last(), Some(&format!("main {}", app.head())));
 
-    app.commit(&[]);
+    app.commit(&[("other", "")]);
     world.run_in(&app.clone, &["run"]).ok();
     world.run_in(&app.clone, &["wait"]).ok().stderr("is not deployed");
     app.git(&["push", "-q", "origin", "HEAD:main"]);
     world.run_in(&app.clone, &["wait", "--timeout", "1ms"]).code(75);
+}
+
+#[test]
+fn wait_sits_out_an_origin_that_is_away_just_as_the_answer_comes() {
+    let (world, app) = live(&json!({}));
+    world.give_signal("hold");
+    app.land(&[]);
+    let running = world.spawn(&["poll", "--limit", "2"]);
+    world.await_signal("ready");
+    let wait = world.spawn(&["wait", "app"]);
+    wait.await_output("waiting for a deploy");
+    let away = app.origin.with_extension("away");
+    std::fs::rename(&app.origin, &away).unwrap();
+    world.give_signal("go");
+    running.finish().ok();
+    wait.await_output("could not list origin");
+    std::fs::rename(&away, &app.origin).unwrap();
+    wait.finish().ok().stdout("deployed main");
 }
