@@ -29,9 +29,8 @@ impl Args {
         let config = shared::load_config()?;
         let store = Store::at(config.state());
         let repo = self.repo.as_deref().map(|name| store.named_repo(&config, name)).transpose()?;
-        let mut running = select::running(&store, repo.as_ref())?;
         let reference = self.reference.as_deref();
-        running.retain(|(_, run)| reference.is_none_or(|name| run.subject.is_named(name)));
+        let mut running = select::running(&store, repo.as_ref(), reference)?;
         let commits =
             running.iter().map(|(_, run)| run).filter(|run| run.subject.commit().is_some());
         let names: Vec<String> = commits.map(summary::run_name).collect();

@@ -63,9 +63,8 @@ impl Args {
     /// The youngest run in progress, though another slot's may have ended since it began.
     fn running(&self, config: &Config) -> Result<Option<Selected>> {
         let repo = select::repo(config, self.target.repo.as_deref())?;
-        let mut running = select::running(&Store::at(config.state()), Some(&repo))?;
         let reference = self.target.reference.as_deref();
-        running.retain(|(_, run)| reference.is_none_or(|name| run.subject.is_named(name)));
+        let running = select::running(&Store::at(config.state()), Some(&repo), reference)?;
         let names: Vec<String> = running.iter().map(|(_, run)| summary::run_name(run)).collect();
         if let [followed, others @ ..] = &names[..]
             && !others.is_empty()

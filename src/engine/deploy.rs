@@ -14,7 +14,6 @@ use crate::exec::{Detached, Limits};
 use crate::model::{Occasion, Run, State, Subject, Trigger};
 use crate::store::RepoStore;
 use crate::store::deploys::Deploys;
-use crate::store::journal::Entry;
 use crate::sys::slots::Slot;
 use crate::text;
 use crate::workspace::CommitSource;
@@ -75,10 +74,7 @@ impl Engine<'_> {
         subject: Subject,
     ) -> Result<Option<Run>> {
         let deploy = settings_of(repo)?;
-        let is_open = |it: &Entry| {
-            it.unsent.is_none() && it.run.repo == repo.name() && it.run.subject.is_deploy()
-        };
-        if self.store.journal().entries()?.0.iter().any(is_open) {
+        if self.store.journal().entries()?.0.iter().any(|it| it.is_open_deploy_of(repo.name())) {
             let fix = "see `local-ci status`; `local-ci post` tries again to settle it";
             bail!(Problem::failed("an earlier deploy was cut off, and is not recorded yet", fix));
         }

@@ -56,9 +56,7 @@ pub fn need(repo: &Repo, records: &RepoStore, head: &Subject, rows: &[Row]) -> N
         Retry::Later | Retry::IfHead => Need::Check,
         Retry::OnceInstalled => {
             let mut missing = missing_requirements(repo);
-            missing.extend(
-                Secrets::read(Some(repo), head.trigger()).into_iter().flat_map(|it| it.missing),
-            );
+            missing.extend(Secrets::missing_for(repo, head.trigger()));
             if missing.is_empty() { Need::Check } else { Need::Tools(missing) }
         }
     }

@@ -77,7 +77,7 @@ impl<'a> LocalProject<'a> {
     /// `dir` is absolute, with no links in it. Nothing is written.
     pub fn find(config: &'a Config, store: &Store, dir: &Path) -> Result<Self> {
         let (checkout, origin) = match Checkout::top_above(dir) {
-            Some(top) => parallel::both(|| Checkout::around(dir), || origin_of(top)),
+            Some(top) => parallel::both(|| Checkout::around(dir), || Git::at(top).origin_in_full()),
             None => (Ok(None), Ok(None)),
         };
         let (checkout, origin) = (checkout?, origin?);
@@ -122,13 +122,11 @@ fn is_origin_of(repo: &Repo, url: &str) -> bool {
     match (Slug::from_remote(url), &repo.workdir) {
         (Some(slug), _) if slug == repo.slug => true,
         _ if url == repo.remote() => true,
-        (None, Some(workdir)) => origin_of(workdir).is_ok_and(|own| own.as_deref() == Some(url)),
+        (None, Some(workdir)) => {
+            Git::at(workdir).origin_in_full().is_ok_and(|own| own.as_deref() == Some(url))
+        }
         _ => false,
     }
-}
-
-fn origin_of(top: &Path) -> Result<Option<String>> {
-    Git::at(top).origin_in_full()
 }
 
 /// An outcome for each tool in the repo's `requires` that its steps would not find.

@@ -106,8 +106,12 @@ pub fn is_queued(store: &Store, repo: &RepoStore, reference: Option<&str>) -> bo
     queue.heads().any(|head| head.repo == repo.name && is_meant(head))
 }
 
-/// The runs in progress, of one repo or of all, youngest first.
-pub fn running(store: &Store, repo: Option<&RepoStore>) -> Result<Vec<(RunFolder, Run)>> {
+/// The runs in progress, of one repo or of all and of one ref or of all, youngest first.
+pub fn running(
+    store: &Store,
+    repo: Option<&RepoStore>,
+    reference: Option<&str>,
+) -> Result<Vec<(RunFolder, Run)>> {
     let mut entries = store.live_entries()?;
     entries.retain(|entry| repo.is_none_or(|repo| repo.name == entry.run.repo));
     let mut folders: Vec<RunFolder> = entries.iter().rev().map(|it| store.folder_of(it)).collect();
@@ -117,8 +121,9 @@ pub fn running(store: &Store, repo: Option<&RepoStore>) -> Result<Vec<(RunFolder
         folders.sort_by_key(|folder| Reverse(folder.id));
         folders.dedup_by_key(|folder| folder.id);
     }
-    let load =
-        |folder: RunFolder| folder.load().ok()?.filter(|run| run.running).map(|run| (folder, run));
+    let is_wanted =
+        |run: &Run| run.running && reference.is_none_or(|name| run.subject.is_named(name));
+    let load = |folder: RunFolder| folder.load().ok()?.filter(is_wanted).map(|run| (folder, run));
     Ok(folders.into_iter().filter(RunFolder::is_running).filter_map(load).collect())
 }
 

@@ -74,6 +74,11 @@ impl Engine<'_> {
         Some(self.config.site_of(&run.repo)?.url.join(&Run::page(&run.repo, run.id)))
     }
 
+    /// The statuses of a run other than the one that `to` was made for, each linked to its own page.
+    pub(super) fn linked_verdicts(&self, to: &Destination, run: &Run) -> Vec<Status> {
+        Destination { target_url: self.link_to(run), ..to.clone() }.verdicts(run)
+    }
+
     /// Records the run, posts its verdict and closes its entry. Each part can be done twice.
     pub(super) fn settle(&self, entry: &mut Entry, mut run: Run, is_live: bool) -> Result<Run> {
         let records = self.store.repo(&run.repo);
@@ -103,10 +108,7 @@ impl Engine<'_> {
                 VerdictSource::Earlier(row) => {
                     self.earlier_statuses(destination, &records, row, &run)
                 }
-                VerdictSource::Deploy(shown) => {
-                    Destination { target_url: self.link_to(shown), ..destination.clone() }
-                        .verdicts(shown)
-                }
+                VerdictSource::Deploy(shown) => self.linked_verdicts(destination, shown),
                 VerdictSource::Later => Vec::new(),
             });
         if let VerdictSource::Earlier(row) = &source {

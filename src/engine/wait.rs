@@ -121,15 +121,17 @@ impl Wait<'_> {
     ) -> Result<Result<Answer, Lacking>> {
         let Awaited { head, deployed_head } = awaited;
         let (branch, entries) = (&head.reference, store.journal().entries()?.0);
-        let is_own = |run: &Run| {
-            run.repo == records.name && run.subject.is_deploy() && run.subject.reference == *branch
-        };
-        let is_deploying = entries.iter().any(|entry| entry.unsent.is_none() && is_own(&entry.run));
+        let is_of_branch = |run: &Run| run.subject.reference == *branch;
+        let is_deploying =
+            entries.iter().any(|it| it.is_open_deploy_of(&records.name) && is_of_branch(&it.run));
         let Some(verdict) = self.verdict_on(&entries, records, head)? else {
             return Ok(Err(Lacking::Verdict));
         };
         let is_this = |run: &Run| {
-            is_own(run) && run.subject.commit() == head.commit() && !run.was_superseded()
+            run.subject.is_deploy()
+                && is_of_branch(run)
+                && run.subject.commit() == head.commit()
+                && !run.was_superseded()
         };
         let deploy = match deployed_head.as_ref().filter(|_| verdict.state == State::Success) {
             None => None,

@@ -26,6 +26,17 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn read(repo: Option<&Repo>, trigger: Option<Trigger>) -> Result<Self> {
+        let (secrets, masked) = Self::with_no_mask(repo, trigger);
+        Ok(Self { mask: SecretMask::new(masked.iter().map(String::as_str))?, ..secrets })
+    }
+
+    /// What such a run would lack. It builds no mask, since each poll may ask.
+    pub fn missing_for(repo: &Repo, trigger: Option<Trigger>) -> Vec<Outcome> {
+        Self::with_no_mask(Some(repo), trigger).0.missing
+    }
+
+    /// Also gives the values to mask.
+    fn with_no_mask(repo: Option<&Repo>, trigger: Option<Trigger>) -> (Self, Vec<String>) {
         let (masked_names, mut masked): (Vec<_>, Vec<_>) =
             telling_variables(repo).into_iter().unzip();
         let mut secrets = Self { masked_names, ..Self::default() };
@@ -42,7 +53,7 @@ impl Secrets {
                 }
             }
         }
-        Ok(Self { mask: SecretMask::new(masked.iter().map(String::as_str))?, ..secrets })
+        (secrets, masked)
     }
 
     pub fn add_to(&self, environment: &mut Environment) {

@@ -17,6 +17,13 @@ pub enum Occasion {
     Other,
 }
 
+impl Subject {
+    /// Whether one run does for both.
+    pub fn needs_same_run_as(&self, other: &Self) -> bool {
+        self.commit() == other.commit() && Occasion::of(self) == Occasion::of(other)
+    }
+}
+
 impl Occasion {
     pub fn of(subject: &Subject) -> Self {
         match subject.trigger() {

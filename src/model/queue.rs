@@ -55,9 +55,7 @@ impl Head {
 
     /// Whether a run of `subject` in `repo` is the one that this waits for.
     pub fn waits_for(&self, repo: &str, subject: &Subject) -> bool {
-        self.repo == repo
-            && self.subject.commit() == subject.commit()
-            && Occasion::of(&self.subject) == Occasion::of(subject)
+        self.repo == repo && self.subject.needs_same_run_as(subject)
     }
 
     /// What stays the same when its branch gets a new commit.

@@ -26,9 +26,7 @@ pub struct Announcement {
 
 impl Store {
     pub fn announcements(&self) -> Vec<Announcement> {
-        let all = files::paths_in(&self.announced());
-        let notes = all.filter(|path| path.extension() == Some("json".as_ref()));
-        notes.filter_map(|path| versioned::read(&path).ok()?).collect()
+        versioned::read_all(&self.announced())
     }
 
     pub fn announcement(&self, repo: &str, sha: &Sha) -> Option<Announcement> {

@@ -25,6 +25,13 @@ pub struct BranchDeploys {
     pub live: Option<RunId>,
 }
 
+impl BranchDeploys {
+    /// Whether the latest that was tried did not go through.
+    pub fn has_failed(&self) -> bool {
+        self.live != Some(self.tried)
+    }
+}
+
 impl Deploys {
     /// The run that was last tried on `branch`, if that was of this commit.
     pub fn tried(&self, branch: &str, sha: &Sha) -> Option<RunId> {
@@ -33,7 +40,7 @@ impl Deploys {
 
     /// Each commit whose deploy is the last on some branch, and did not go through.
     pub fn failed(&self) -> impl Iterator<Item = &BranchDeploys> {
-        self.branches.values().filter(|it| it.live != Some(it.tried))
+        self.branches.values().filter(|it| it.has_failed())
     }
 
     /// A deploy that was superseded never began.

@@ -33,6 +33,11 @@ impl Entry {
         self.unsent.is_none() && self.run.repo == repo && self.sha() == sha
     }
 
+    /// Whether it is for a deploy of the repo that is not recorded yet.
+    pub fn is_open_deploy_of(&self, repo: &str) -> bool {
+        self.unsent.is_none() && self.run.repo == repo && self.run.subject.is_deploy()
+    }
+
     pub fn sha(&self) -> &Sha {
         self.run.subject.commit().expect("the journal holds only runs of commits")
     }

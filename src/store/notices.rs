@@ -50,10 +50,7 @@ pub struct Outage {
 impl Store {
     /// Oldest first.
     pub fn unsent_notices(&self) -> Vec<UnsentNotice> {
-        let all =
-            files::paths_in(&self.notices()).filter(|it| it.extension() == Some("json".as_ref()));
-        let mut all: Vec<UnsentNotice> =
-            all.filter_map(|path| versioned::read(&path).ok()?).collect();
+        let mut all: Vec<UnsentNotice> = versioned::read_all(&self.notices());
         all.sort_by_key(|it| it.notice.time);
         all
     }

@@ -216,10 +216,10 @@ impl RepoStore {
     /// `branches` are those that origin has, if that is known.
     fn deployed(&self, branches: Option<&BTreeSet<String>>) -> Vec<Deployed> {
         let brief = |id: RunId| Some(Brief::of_run(&self.run(id).load().ok()??));
-        let deployed = |(branch, BranchDeploys { tried, live, .. })| Deployed {
+        let deployed = |(branch, deploys): (String, BranchDeploys)| Deployed {
             branch,
-            live: live.and_then(brief),
-            failed: Some(tried).filter(|_| live != Some(tried)).and_then(brief),
+            live: deploys.live.and_then(brief),
+            failed: deploys.has_failed().then_some(deploys.tried).and_then(brief),
         };
         let is_there = |(name, _): &(String, _)| branches.is_none_or(|all| all.contains(name));
         self.known_deploys().branches.into_iter().filter(is_there).map(deployed).collect()

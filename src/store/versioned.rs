@@ -55,3 +55,9 @@ pub fn write<T: Serialize>(path: &Path, record: &T, durability: Durability) -> R
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     files::if_present(fs::read(path))?.map(|bytes| decode(&bytes, path)).transpose()
 }
+
+/// The records in `dir` that can be read, in no set order.
+pub fn read_all<T: DeserializeOwned>(dir: &Path) -> Vec<T> {
+    let records = files::paths_in(dir).filter(|path| path.extension() == Some("json".as_ref()));
+    records.filter_map(|path| read(&path).ok()?).collect()
+}

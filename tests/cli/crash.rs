@@ -200,7 +200,7 @@ fn add_moments(world: &World) {
         [ "$(wc -l < "$SIGNALS/moments")" -eq "$(cat "$SIGNALS/armed")" ] || exit 0
         echo $$ >> "$SIGNALS/pids"; echo > "$SIGNALS/ready"; while [ -e "$SIGNALS/armed" ]; do sleep 0.01; done"#;
     world.tool("moment", moment);
-    world.tool("git", &format!("moment; exec {} \"$@\"", which::which("git").unwrap().display()));
+    world.before_git("moment");
     world.gh.set("hook", "moment");
 }
 

@@ -103,13 +103,7 @@ fn cancel_ends_the_run_for_good_and_the_poll_goes_on() {
 #[test]
 fn cancel_reaches_a_run_that_is_still_fetching() {
     let (world, app) = World::with_app(json!({ "check": "true" }));
-    world.tool(
-        "git",
-        &format!(
-            "case $* in *' fetch '*) {HOLD};; esac; exec {} \"$@\"",
-            which::which("git").unwrap().display()
-        ),
-    );
+    world.before_git(&format!("case $* in *' fetch '*) {HOLD};; esac"));
     let run = world.spawn(&["run", "app"]);
     world.await_signal("ready");
     world.run(&["cancel"]).ok();

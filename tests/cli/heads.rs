@@ -202,11 +202,7 @@ fn a_verdict_that_is_posted_again_is_never_older_than_the_latest() {
     let lib = world.repo("lib");
     let renamed = app.entry(json!({ "check": CHECK, "context": "renamed" }));
     world.configure(&[renamed, lib.entry(json!({ "branches": [] }))]);
-    let git = which::which("git").unwrap();
-    world.tool(
-        "git",
-        &format!("case $* in *lib.git*) {HOLD};; esac; exec {} \"$@\"", git.display()),
-    );
+    world.before_git(&format!("case $* in *lib.git*) {HOLD};; esac"));
     let slow = world.spawn(&["poll"]);
     world.await_signal("ready");
     world.give_signal("red-main");

@@ -136,10 +136,9 @@ fn reuse_goes_by_the_merged_tree() {
 #[test]
 fn a_git_that_cannot_merge_is_named() {
     let (world, _app, sha) = clashing(|_| json!({}));
-    let git = which::which("git").unwrap();
     let old =
         "case $* in *merge-tree*) exit 129;; *--version*) echo git version 2.34.1; exit;; esac";
-    world.tool("git", &format!("{old}; exec {} \"$@\"", git.display()));
+    world.before_git(old);
     world.run(&["poll"]).ok().stderr("set `pr_check` to");
     assert!(world.gh.latest(&sha).description.starts_with("git 2.38 or later is missing"));
     world.run(&["doctor"]).code(1).stdout("upgrade git to 2.38");

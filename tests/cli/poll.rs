@@ -59,8 +59,8 @@ fn an_idle_poll_lists_once_and_fetches_nothing() {
     app.branch("dev", &[("a", "")]);
     app.branch("release/1", &[("b", "")]);
     world.run(&["poll"]).ok();
-    let (git, posts) = (which::which("git").unwrap(), world.gh.calls().len());
-    world.tool("git", &format!("echo \"$*\" >> \"$SIGNALS/git\"; exec {} \"$@\"", git.display()));
+    let posts = world.gh.calls().len();
+    world.before_git("echo \"$*\" >> \"$SIGNALS/git\"");
 
     world.run(&["poll"]).ok().silent();
     let calls = world.trace("git");
@@ -82,13 +82,7 @@ fn ten_repos_are_listed_at_a_time() {
     world.configure(&entries);
     // No listing answers until all ten have begun.
     let meet = r#"echo >> "$SIGNALS/listing"; until [ "$(wc -l < "$SIGNALS/listing")" -ge 10 ]; do sleep 0.02; done"#;
-    world.tool(
-        "git",
-        &format!(
-            "case $* in *ls-remote*) {meet};; esac; exec {} \"$@\"",
-            which::which("git").unwrap().display()
-        ),
-    );
+    world.before_git(&format!("case $* in *ls-remote*) {meet};; esac"));
     world.run(&["poll", "--limit", "0"]).ok().silent();
 }
 
@@ -185,8 +179,8 @@ fn one_bad_repo_never_stops_the_rest() {
         settings["slug"] = format!("owner/{name}").into();
         app.entry(settings)
     };
-    let git = which::which("git").unwrap();
-    world.tool("git", &format!("case $* in *hanging.git*) echo $$ > \"$SIGNALS/hung\"; exec sleep 600;; esac; exec {} \"$@\"", git.display()));
+    world
+        .before_git("case $* in *hanging.git*) echo $$ > \"$SIGNALS/hung\"; exec sleep 600;; esac");
     world.configure(&[
         entry("gone", json!({ "remote": "/no/such/origin.git" })),
         entry("hanging", json!({ "remote": "/hanging.git" })),

@@ -95,6 +95,12 @@ impl World {
         write_script(&self.root.join("bin").join(name), script);
     }
 
+    /// Has each call of git run `script` first.
+    pub fn before_git(&self, script: &str) {
+        let git = which::which("git").unwrap();
+        self.tool("git", &format!("{script}; exec {} \"$@\"", git.display()));
+    }
+
     /// Any program, in this world's bare environment.
     pub fn program(&self, program: &str) -> Command {
         program_in(&self.root, program)

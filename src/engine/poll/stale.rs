@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::listing::{Listing, OpenPulls};
 use crate::engine::Engine;
-use crate::model::{Destination, Occasion, Outcome, Status, Subject, Tier, Trigger};
+use crate::model::{Outcome, Status, Subject, Tier, Trigger};
 use crate::store::announced::Announcement;
 use crate::store::journal::Entry;
 
@@ -76,8 +76,7 @@ impl Engine<'_> {
         });
         let verdict = is_settled.then(|| records.verdict_of(sha)).transpose()?.flatten();
         if let Some(run) = verdict.and_then(|row| records.record_of(&row)).filter(|run| run.posts) {
-            return Ok(Destination { target_url: self.link_to(&run), ..destination.clone() }
-                .verdicts(&run));
+            return Ok(self.linked_verdicts(destination, &run));
         }
         let reason = match listing.and_then(|listing| listing.supersession_of(&head.subject)) {
             Some(superseded) => superseded.headline(),
@@ -93,9 +92,7 @@ impl Engine<'_> {
 impl Listing<'_> {
     /// `None` while the commit is the head of anything that the same run would answer for.
     fn supersession_of(&self, subject: &Subject) -> Option<Outcome> {
-        let is_same = |head: &Subject| {
-            head.commit() == subject.commit() && Occasion::of(head) == Occasion::of(subject)
-        };
+        let is_same = |head: &Subject| head.needs_same_run_as(subject);
         match (subject.pull_request(), &self.pulls) {
             (Some(_), OpenPulls::Listed(open)) if open.iter().any(is_same) => None,
             (Some(number), OpenPulls::Listed(open)) => {

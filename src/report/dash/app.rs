@@ -166,7 +166,7 @@ impl App {
             self.screen().chosen_run().context("nothing is running")?;
         // The list of repos shows one run of each, and which of several is meant is for the user to say.
         if self.screens.len() == 1
-            && select::running(&Store::at(self.config.state()), Some(&records))?.len() > 1
+            && select::running(&Store::at(self.config.state()), Some(&records), None)?.len() > 1
         {
             self.screens.push(Box::new(Runs::new(records)));
             self.say("several checks are running; choose one, and press c again".to_owned());

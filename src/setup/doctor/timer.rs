@@ -81,7 +81,7 @@ pub fn last_poll(config: &Config, has_timer: bool) -> Finding {
     const LATE_AFTER: Duration = Duration::from_hours(1);
     let store = Store::at(config.state());
     let is_busy =
-        crate::engine::select::running(&store, None).is_ok_and(|running| !running.is_empty());
+        crate::engine::select::running(&store, None, None).is_ok_and(|running| !running.is_empty());
     let late = |cause: String| {
         let fix = if has_timer {
             "see that the cron service runs; `local-ci poll` polls now"

@@ -102,8 +102,7 @@ fn a_head_that_was_forced_away_since_the_listing_is_superseded_and_no_failed_che
         let pause = format!(
             r#"case $* in *"{moment}"*) echo > "$SIGNALS/ready"; until [ -e "$SIGNALS/go" ]; do sleep 0.02; done;; esac"#
         );
-        let git = which::which("git").unwrap();
-        world.tool("git", &format!("{pause}; exec {} \"$@\"", git.display()));
+        world.before_git(&pause);
         world.gh.set("hook", &pause);
         let poll = world.spawn(&["poll"]);
         wait_until("the run", || world.signal("ready").exists());

@@ -4,7 +4,16 @@ use serde_json::json;
 
 use super::{CHECK, entry, poll_into, queued, release, team, topics};
 use crate::pulls::pull;
-use crate::support::{Ran, write, write_script};
+use crate::support::{Ran, Repo, World, write, write_script};
+
+/// A poll has checked `topic-1`, and has left this head of `topic-2` waiting.
+fn with_topic_2_queued() -> (World, Repo, String) {
+    let (world, app) = team(1, &json!({}));
+    let [_, second] = topics(&app);
+    release(&world);
+    world.run(&["poll", "--limit", "1"]).ok();
+    (world, app, second)
+}
 
 #[test]
 fn a_busy_poll_is_silent_and_shows_each_waiting_head_once() {
@@ -78,7 +87,7 @@ fn a_config_change_takes_effect_before_the_next_run() {
 
 #[test]
 fn however_a_head_leaves_the_queue_its_status_is_finished() {
-    type Leave = fn(&crate::support::World, &crate::support::Repo);
+    type Leave = fn(&World, &Repo);
     let ways: [(&str, Leave); 6] = [
         ("superseded by ", |_, app| drop(app.branch("topic-2", &[("new", "")]))),
         ("superseded: closed, deleted", |_, app| {
@@ -96,10 +105,7 @@ fn however_a_head_leaves_the_queue_its_status_is_finished() {
         }),
     ];
     for (words, leave) in ways {
-        let (world, app) = team(1, &json!({}));
-        let [_, second] = topics(&app);
-        release(&world);
-        world.run(&["poll", "--limit", "1"]).ok();
+        let (world, app, second) = with_topic_2_queued();
         std::fs::remove_file(world.state().join(".queue.json")).unwrap();
         leave(&world, &app);
         world.gh.fail("offline");
@@ -144,10 +150,7 @@ fn a_plain_poll_sees_through_the_pull_requests_that_one_with_prs_has_queued() {
 
 #[test]
 fn a_config_that_shares_the_state_folder_leaves_anothers_queue_alone() {
-    let (world, app) = team(1, &json!({}));
-    let [_, second] = topics(&app);
-    release(&world);
-    world.run(&["poll", "--limit", "1"]).ok();
+    let (world, _app, second) = with_topic_2_queued();
     let (other, lib) = (world.root.join("other.json"), world.repo("lib"));
     write(&other, &json!({ "repos": [lib.entry(json!({ "check": CHECK }))] }).to_string());
     Ran::of(world.command(&["poll"]).env("LOCAL_CI_CONFIG", &other)).ok();
@@ -157,10 +160,7 @@ fn a_config_that_shares_the_state_folder_leaves_anothers_queue_alone() {
 
 #[test]
 fn an_origin_that_stays_away_leaves_nothing_queued_for_good() {
-    let (world, app) = team(1, &json!({}));
-    let [_, second] = topics(&app);
-    release(&world);
-    world.run(&["poll", "--limit", "1"]).ok();
+    let (world, app, second) = with_topic_2_queued();
     std::fs::remove_dir_all(&app.origin).unwrap();
     let note = world.state().join(format!(".journal/announced/app.{second}.json"));
     let mut aged: serde_json::Value = serde_json::from_str(&crate::support::read(&note)).unwrap();
