@@ -8,7 +8,7 @@ use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use crate::pulls::pull;
-use crate::support::{BINARY, Ran, Repo, Running, World, is_alive, manifest, wait_until, write};
+use crate::support::{BINARY, Ran, Repo, Running, World, manifest, wait_until, write};
 
 /// The points in `sys::test_hooks`, in the order in which a run meets them.
 const POINTS: [&str; 8] =
@@ -58,7 +58,7 @@ fn kill_at_random(settings: fn(&Repo) -> Value) {
     entry["deploy"] = json!(DEPLOY);
     world.configure(&[entry]);
     let steps = manifest(&json!([
-        { "label": "mess", "run": r#"sleep 600 & printf '%s\n' $$ $! >> "$SIGNALS/pids"; moment; test ! -e gen; touch gen"# },
+        { "label": "mess", "run": "sleep 600 & moment; test ! -e gen; touch gen" },
         { "label": "judge", "run": "grep -q good verdict; code=$?; echo good > verdict; moment; exit $code" },
     ]));
     add_moments(&world);
@@ -114,7 +114,7 @@ fn assert_all_is_settled(world: &World, is_good: &HashMap<String, bool>) {
     for (sha, row) in recorded {
         assert_eq!((row.len(), &row[2]), (6, &shown[&(sha, "local-ci".to_owned())]));
     }
-    assert!(!world.trace("pids").iter().any(|pid| is_alive(pid.parse().unwrap())));
+    assert_eq!(survivors(world), [""; 0]);
     assert!(world.journal().is_empty());
 
     // Each deploy is of a green commit of main, and of a later one than the last.
@@ -135,7 +135,7 @@ fn assert_all_is_settled(world: &World, is_good: &HashMap<String, bool>) {
 fn nor_with_three_slots_overlapping_polls_and_superseding_pushes() {
     let mut random = fastrand::Rng::with_seed(2027);
     // Two runs of one commit at once, or two in one slot, would meet in a folder.
-    let check = r#"sleep 600 & printf '%s\n' $$ $! >> "$SIGNALS/pids"; moment; test ! -e gen || exit 9
+    let check = r#"sleep 600 & moment; test ! -e gen || exit 9
         for own in "$LOCAL_CI_SHA" "slot-$LOCAL_CI_SLOT"; do
             ps -o stat= -p "$(cat "$SIGNALS/$own" || echo 0)" | grep -q '^[^Z]' && echo "$own" >> "$SIGNALS/met"
             echo $$ > "$SIGNALS/$own"
@@ -198,10 +198,23 @@ fn rounds() -> usize {
 fn add_moments(world: &World) {
     let moment = r#"[ -e "$SIGNALS/armed" ] || exit 0; echo >> "$SIGNALS/moments"
         [ "$(wc -l < "$SIGNALS/moments")" -eq "$(cat "$SIGNALS/armed")" ] || exit 0
-        echo $$ >> "$SIGNALS/pids"; echo > "$SIGNALS/ready"; while [ -e "$SIGNALS/armed" ]; do sleep 0.01; done"#;
+        echo > "$SIGNALS/ready"; while [ -e "$SIGNALS/armed" ]; do sleep 0.01; done"#;
     world.tool("moment", moment);
     world.before_git("moment");
     world.gh.set("hook", "moment");
+}
+
+/// The commands of all that this world has started and that is still alive. A long test outlasts a pid,
+/// so it goes by their environment.
+fn survivors(world: &World) -> Vec<String> {
+    let mark = format!("SIGNALS={}\0", world.root.join("signals").display());
+    let text = |file: PathBuf| {
+        String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned()
+    };
+    let all = std::fs::read_dir("/proc").unwrap().flatten().map(|it| it.path());
+    all.filter(|it| text(it.join("environ")).contains(&mark))
+        .map(|it| text(it.join("cmdline")))
+        .collect()
 }
 
 /// Polls and their workers. Only what this world has started runs in its folder.
