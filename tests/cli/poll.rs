@@ -206,6 +206,7 @@ fn one_bad_repo_never_stops_the_rest() {
         );
     }
     assert!(world.gh.statuses().iter().all(|status| status.repo.ends_with("/app")));
+    assert_eq!(world.gh.statuses().iter().filter(|it| it.description != "queued").count(), 2);
     assert_eq!(world.gh.latest(&app.head()).state, "success");
     assert!(!is_alive(world.await_pid("hung")));
 

@@ -78,6 +78,18 @@ fn no_form_of_a_value_is_stored_or_shown() {
 }
 
 #[test]
+fn no_value_is_on_the_command_line_of_a_step_a_worker_or_the_poll() {
+    let check = r#"pid=$$; for _ in step worker poll; do
+        ps -ww -o args= -p $pid >> "$SIGNALS/args"; pid=$(ps -o ppid= -p $pid); done"#;
+    let (world, _app) = with_secret("plain-value", json!({ "check": check }));
+    world.set("slots", json!(2));
+    world.run(&["poll"]).ok();
+    let args = read(&world.signal("args"));
+    assert!(args.contains("local-ci worker") && args.contains("local-ci poll"), "{args}");
+    assert!(!args.contains("plain-value"), "{args}");
+}
+
+#[test]
 fn each_line_of_a_long_value_is_masked_however_its_file_was_saved() {
     let lines: Vec<String> =
         (0..40).map(|n| format!("line-{n:02}-of-the-key-{}", "k".repeat(n))).collect();
