@@ -115,7 +115,10 @@ pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
         hasher.update((part.as_ref().len() as u64).to_le_bytes());
         hasher.update(part);
     }
-    let hash: [u8; 32] = hasher.finalize().into();
+    hex(hasher.finalize().into())
+}
+
+pub fn hex(hash: [u8; 32]) -> String {
     let halves = hash.as_chunks().0;
     format!("{:032x}{:032x}", u128::from_be_bytes(halves[0]), u128::from_be_bytes(halves[1]))
 }

@@ -1,11 +1,12 @@
 use anyhow::Result;
 
 use super::shared;
+use crate::engine::Preview;
 use crate::error::Exit;
 use crate::model::{Kind, Policy, Slug, Step};
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::out::{self, BOLD, PLAIN, YELLOW};
-use crate::report::summary;
+use crate::report::{summary, workflows};
 use crate::setup::add::Add;
 use crate::setup::cron::Crontab;
 
@@ -46,11 +47,13 @@ impl Args {
         let added = Add { source, name, slug, branches, check, prs }.apply(&config, &narrator)?;
         narrator.flush();
         out::say(out::paint(PLAIN, added.headline()));
-        if !added.plan.steps().is_empty() {
-            out::say(summary::of_plan(added.plan.steps(), Policy::Commit).join("\n"));
+        let Preview { plan, jobs } = &added.preview;
+        if !plan.steps().is_empty() {
+            out::say(summary::of_plan(plan.steps(), Policy::Commit).join("\n"));
         }
+        workflows::print(jobs);
         let may_check = |step: &Step| step.command().is_some() && Kind::is_check(step.kind);
-        if !added.plan.steps().iter().any(may_check) {
+        if jobs.is_empty() && !plan.steps().iter().any(may_check) {
             let slug = &added.config.repo(&added.name)?.slug;
             let advice = format!(
                 "no check can be seen from here; unless mise has tasks, name one with `local-ci add {slug} --check CMD`"

@@ -37,8 +37,8 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Listed<'a> {
-    step: &'a str,
+struct Listed {
+    step: String,
     #[serde(flatten)]
     artifact: Artifact,
     file: PathBuf,
@@ -60,7 +60,7 @@ impl Args {
         } else if listed.is_empty() {
             out::tell(format_args!("{} {} has no such artifacts", run.repo, run.subject.short()));
         } else {
-            let row = |Listed { step, artifact, file }: &Listed<'_>| {
+            let row = |Listed { step, artifact, file }: &Listed| {
                 let star = run.subject.star();
                 let mut row = if self.paths {
                     Vec::new()
@@ -79,13 +79,13 @@ impl Args {
         Ok(Exit::Ok)
     }
 
-    fn list<'a>(&self, folder: &RunFolder, run: &'a Run) -> Result<Vec<Listed<'a>>> {
+    fn list(&self, folder: &RunFolder, run: &Run) -> Result<Vec<Listed>> {
         let mut listed = Vec::new();
         for id in select::steps(run, self.step.as_deref())? {
             let step = &run.steps[id];
             if !self.failed || step.went_wrong() {
                 listed.extend(folder.artifacts(id, step).into_iter().map(|artifact| Listed {
-                    step: &step.label,
+                    step: run.full_label(id),
                     file: folder.step_output(id).join(&artifact.path),
                     artifact,
                 }));
@@ -96,8 +96,8 @@ impl Args {
     }
 }
 
-fn open(name: &str, listed: &[Listed<'_>]) -> Result<()> {
-    let found: Vec<&Listed<'_>> = listed
+fn open(name: &str, listed: &[Listed]) -> Result<()> {
+    let found: Vec<&Listed> = listed
         .iter()
         .filter(|entry| entry.artifact.name == name || entry.artifact.path == name)
         .collect();
@@ -112,7 +112,7 @@ fn open(name: &str, listed: &[Listed<'_>]) -> Result<()> {
             ))
         }
         _ => {
-            let steps: Vec<&str> = found.iter().map(|entry| entry.step).collect();
+            let steps: Vec<&str> = found.iter().map(|entry| &*entry.step).collect();
             bail!(Problem::refused(
                 format!("several steps have a `{name}`"),
                 format!("pick one with --step: {}", text::some_of(&steps))

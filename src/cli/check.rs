@@ -7,16 +7,17 @@ use super::shared;
 use crate::config::Config;
 use crate::config::values::Span;
 use crate::engine::check::CheckRequest;
-use crate::engine::{Checked, ReuseMode, workflows};
+use crate::engine::{Checked, LocalProject, Preview, ReuseMode};
 use crate::error::{self, Exit, Problem};
 use crate::exec::Limits;
 use crate::exec::schedule::Overlap;
 use crate::model::{Grade, Plan, Policy, Step, Strictness};
 use crate::plan;
 use crate::report::narrator::{Detail, Narrator};
-use crate::report::{self, out, summary, table};
+use crate::report::{self, out, summary};
+use crate::store::Store;
 use crate::sys::Environment;
-use crate::workflow::{FoundJob, Prospect};
+use crate::workflow::Prospect;
 
 /// Find this project's checks and run them on the working directory, fixers first
 ///
@@ -33,8 +34,8 @@ pub struct Args {
     /// Print what would run, and execute nothing
     #[arg(long)]
     dry_run: bool,
-    /// With --dry-run, list the jobs of the GitHub Actions workflows and what each needs
-    #[arg(long, requires = "dry_run", conflicts_with_all = ["dirs", "only"])]
+    /// Run the GitHub Actions workflows instead, on a snapshot of the files; any failure is a FAIL
+    #[arg(long, conflicts_with_all = ["dirs", "reuse"])]
     workflows: bool,
     /// Run no fixer
     #[arg(long)]
@@ -60,7 +61,7 @@ pub struct Args {
     /// Run shellcheck even with no .shellcheckrc
     #[arg(long)]
     with_shellcheck: bool,
-    /// Run only this step and what it needs: a whole label, or a part such as `lint` or `JS`
+    /// Run only this step or job, and what it needs: a whole label, or a part such as `lint` or `JS`
     #[arg(long, value_name = "LABEL")]
     only: Vec<String>,
     /// Stop at the first step that does not pass
@@ -69,7 +70,7 @@ pub struct Args {
     /// The limit for each step; 0 is none
     #[arg(long, value_name = "DURATION", default_value = "1h")]
     timeout: Span,
-    /// How many steps may run at once [default: lints beside each other and one test]
+    /// How many steps or jobs may run at once [default: lints beside each other and one test]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Skip any step that has passed on the same files, and not only those with `inputs`
@@ -98,10 +99,11 @@ impl Args {
         })?;
         // The folders that were recorded for cron must not hide this shell's own venv or nvm.
         Environment::extend_path(&[], &config.path)?;
-        if self.workflows {
-            return self.show_jobs(&workflows::jobs_in(&config, &std::env::current_dir()?)?);
-        }
         let check = self.to_check()?;
+        if self.dry_run && self.workflows {
+            let local = LocalProject::find(&config, &Store::at(config.state()), &check.root)?;
+            return self.show_jobs(&local.preview_workflows(&self.only)?);
+        }
         if self.dry_run {
             return self.show_plan(&check.plan(true)?, Policy::Advisory(check.strictness));
         }
@@ -130,6 +132,7 @@ impl Args {
             dirs: self.dirs.iter().map(|dir| real_folder(dir)).collect::<Result<_, _>>()?,
             options: plan::Options {
                 for_verdict: false,
+                has_workflows: false,
                 no_fix,
                 no_build,
                 fresh_deps,
@@ -137,8 +140,9 @@ impl Args {
                 with_shellcheck,
             },
             only: self.only.clone(),
+            workflows: self.workflows,
             strictness: Strictness {
-                all: self.strict,
+                all: self.strict || self.workflows,
                 build: self.strict_build,
                 lint: self.strict_lint,
             },
@@ -153,13 +157,15 @@ impl Args {
         })
     }
 
-    fn show_jobs(&self, jobs: &[FoundJob]) -> Result<Exit> {
-        match jobs {
-            _ if self.json => out::json(&serde_json::json!({ "jobs": jobs }))?,
-            [] => out::say("no workflow starts on a pull request, or on a push of this branch"),
-            _ => table::print(&jobs.iter().map(report::workflows::row).collect::<Vec<_>>()),
+    fn show_jobs(&self, Preview { plan, jobs }: &Preview) -> Result<Exit> {
+        match jobs[..] {
+            _ if self.json => {
+                out::json(&serde_json::json!({ "jobs": report::workflows::json(jobs) }))?;
+            }
+            [] => out::say(summary::of_plan(plan.steps(), Policy::Commit).join("\n")),
+            _ => report::workflows::print(jobs),
         }
-        Ok(Exit::ok_if(!jobs.iter().any(|job| matches!(job.prospect, Prospect::Invalid(_)))))
+        Ok(Exit::ok_if(jobs.iter().all(|job| job.prospect != Prospect::Invalid)))
     }
 
     fn show_plan(&self, plan: &Plan, policy: Policy) -> Result<Exit> {

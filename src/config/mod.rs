@@ -8,6 +8,7 @@ mod repo_name;
 mod secret;
 mod text_or;
 pub mod values;
+mod workflows;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -28,6 +29,7 @@ pub use deploy::Deploy;
 pub use repo::{PrCheck, Repo, Requirement};
 pub use repo_name::RepoName;
 pub use secret::Secret;
+pub use workflows::{JobChoice, JobPattern, WorkflowSetting};
 
 const MOST_SLOTS: usize = 256;
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::text_or::TextOr;
 use super::values::{Env, PathGlobs, Span, Text};
-use super::{Branches, Deploy, RepoName, Secret};
+use super::{Branches, Deploy, RepoName, Secret, WorkflowSetting};
 use crate::error::Problem;
 use crate::model::{Base, Sha, Slug, Subject, Trigger};
 use crate::text;
@@ -33,6 +33,9 @@ pub struct Repo {
     pub branches: Option<Branches>,
     /// The command to run with `sh -c`. Default: the commit's own steps.
     check: Option<Text>,
+    /// Whether the GitHub Actions workflows decide, and which of their jobs run. Default: as the
+    /// commit's `.local-ci.json` says; else they do, unless that file has checks of its own.
+    pub workflows: Option<WorkflowSetting>,
     /// The limit for the whole check; 0 is none. Default: `1h`.
     timeout: Option<Span>,
     /// Tools that must be there before anything runs.
@@ -68,12 +71,12 @@ pub struct Repo {
     /// Bots to allow; on a public repo, the only logins whose pull requests are checked.
     #[serde(default)]
     pub pr_authors: Vec<String>,
-    /// How many steps may run at once. Default: 1.
+    /// How many steps, or jobs of workflows, may run at once. Default: 1.
     pub jobs: Option<NonZeroUsize>,
     /// Skip work that already passed on the same files. Leave it off if `check` itself deploys.
     #[serde(default)]
     pub reuse: bool,
-    /// Post one more status for each step.
+    /// Post one more status for each step, or each job of a workflow.
     #[serde(default)]
     pub step_statuses: bool,
     /// A command to put before every step: a sandbox, or a cluster's launcher.

@@ -43,7 +43,7 @@ impl Secret {
     /// Masking anything shorter would garble logs, and show the value by where it did.
     pub const SHORTEST: usize = 6;
     /// Linux takes a variable of up to 128 KiB.
-    const LONGEST: usize = 64 << 10;
+    pub const LONGEST: usize = 64 << 10;
 
     /// `None` is a run on the working directory.
     pub fn goes_to(&self, trigger: Option<Trigger>) -> bool {

@@ -99,5 +99,5 @@ impl Engine<'_> {
 
 fn entry_for(head: &Head) -> Result<Entry> {
     let run = Run::new(&head.repo, head.subject.clone(), Policy::Commit);
-    Ok(Entry { run, token: Token::new()?, destination: None, unsent: None })
+    Ok(Entry::new(run, Token::new()?, None))
 }

@@ -22,6 +22,8 @@ pub struct CheckRequest {
     pub options: plan::Options,
     /// Labels of the only steps to run, beside what they need. Empty for all.
     pub only: Vec<String>,
+    /// Whether the workflows run, in place of all else.
+    pub workflows: bool,
     pub strictness: Strictness,
     pub limits: Limits,
     pub reuse: ReuseMode,
@@ -60,22 +62,33 @@ impl Engine<'_> {
         // Both wait on git. With no config to apply, planning needs nothing from the other.
         let (local, plan) = parallel::both(
             || LocalProject::find(config, store, &scanned[0]),
-            || request.plan(false),
+            || (!request.workflows).then(|| request.plan(false)).transpose(),
         );
-        let (local, plan) = (local?, plan?);
+        let local = local?;
+        let (top, planned) = match plan? {
+            Some(plan) => (&request.root, plan.into()),
+            None => (&local.top, local.plan_workflows(&request.only)?),
+        };
+        if request.workflows {
+            local.require_checkout(
+                "run it inside one, since workflows run on a snapshot of its files",
+            )?;
+            // A slip in `--only` is refused before there is a run.
+            (!request.only.is_empty()).then(|| planned.preview(local.project.repo)).transpose()?;
+        }
         local.claim_records()?;
         let checked = self.run_target(Target {
             project: &local.project,
             settings: None,
             subject: local.working_dir(),
-            files: TargetFiles::InFolder(request.root.clone()),
-            planning: Planning::Done(plan),
+            files: TargetFiles::InFolder(top.clone()),
+            planning: Planning::Done(planned),
             policy: Policy::Advisory(request.strictness),
             limits: request.limits,
             reuse: request.reuse,
             detached: Detached::Unseen,
             markers: Markers::of_folders(
-                scanned,
+                if request.workflows { std::slice::from_ref(top) } else { scanned },
                 local.checkout.as_ref(),
                 !request.only.is_empty(),
             ),

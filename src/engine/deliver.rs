@@ -60,10 +60,23 @@ impl Engine<'_> {
         }
     }
 
+    /// Says whether GitHub took this final status of a job. If not, it goes with the verdict.
+    pub(super) fn post_early(&self, entry: &mut Entry, status: Status) -> Result<bool> {
+        let outbox = self.store.open_outbox()?;
+        let is_taken =
+            entry.destination.as_ref().is_some_and(|to| self.send_one(entry, to, &status).is_ok());
+        if is_taken {
+            outbox.supersede(entry, std::slice::from_ref(&status))?;
+            entry.posted_early.push(status);
+        }
+        Ok(is_taken)
+    }
+
     /// Posts a run's final statuses and closes its entry, or leaves them in the outbox.
-    pub(super) fn post_verdict(&self, entry: &mut Entry, statuses: Vec<Status>) -> Result<()> {
+    pub(super) fn post_verdict(&self, entry: &mut Entry, mut statuses: Vec<Status>) -> Result<()> {
         let outbox = self.store.open_outbox()?;
         outbox.supersede(entry, &statuses)?;
+        statuses.retain(|status| !entry.posted_early.contains(status));
         entry.unsent = Some(UnsentStatuses::new(statuses));
         self.send(&outbox, entry, &mut 0).map(drop)
     }
@@ -87,8 +100,7 @@ impl Engine<'_> {
         };
         let Some(destination) = self.destination(project, Some(&run)) else { return Ok(()) };
         let mut statuses = destination.verdicts(&run);
-        let mut entry =
-            Entry { run, token: Token::new()?, destination: Some(destination), unsent: None };
+        let mut entry = Entry::new(run, Token::new()?, Some(destination));
         outbox.supersede(&entry, &statuses)?;
         // The run has one entry, and what still waits in it ends a pending status.
         let is_own = |old: &Entry| (&old.run.repo, old.run.id) == (&entry.run.repo, entry.run.id);

@@ -14,6 +14,7 @@ mod markers;
 mod notify;
 mod observer;
 mod pipeline;
+mod planning;
 pub mod poll;
 mod project;
 pub mod prune;
@@ -23,10 +24,11 @@ mod reuse;
 mod run;
 pub mod select;
 mod settle;
+mod step_statuses;
 mod surroundings;
 mod target;
 pub mod wait;
-pub mod workflows;
+mod workflows;
 
 use std::cell::Cell;
 
@@ -40,6 +42,7 @@ use crate::store::Store;
 
 pub use deliver::Delivery;
 pub use pipeline::Checked;
+pub use planning::Preview;
 pub use project::{LocalProject, Project, missing_requirements};
 pub use reuse::ReuseMode;
 pub use run::{RunOptions, Wanted};

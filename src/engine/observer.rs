@@ -43,7 +43,7 @@ impl StepObserver for JobObserver<'_, '_, '_> {
             self.engine.or_warn("cannot tell what the fixer changes", noted);
         }
         self.edits.iter_mut().for_each(|edits| edits.started(id));
-        self.recorder.started(id, command)
+        self.recorder.started(id, Some(command.line()))
     }
 
     fn output(&mut self, bytes: &[u8]) {

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::config::{Config, Repo, RepoName};
+use crate::error::Problem;
 use crate::exec::Inherited;
 use crate::git::{self, Checkout, Git};
-use crate::model::{Outcome, Plan, Slug, Subject};
-use crate::plan;
+use crate::model::{Outcome, Slug, Subject};
 use crate::store::{RepoStore, Store};
-use crate::sys::{parallel, paths};
+use crate::sys::parallel;
 
 pub struct Project<'a> {
     pub records: RepoStore,
@@ -36,21 +36,6 @@ impl<'a> Project<'a> {
         Self { records: store.repo(repo.name()), repo: Some(repo), slug: Some(repo.slug.clone()) }
     }
 
-    /// The plan for the files that are at `top` now, made without running any of them.
-    pub fn preview(&self, top: &Path) -> Result<Plan> {
-        if !top.exists() && self.repo.and_then(Repo::check).is_none() {
-            return Ok(Plan::default());
-        }
-        let request = plan::Request {
-            root: &paths::real(top),
-            dirs: &[],
-            options: plan::Options::of_verdict(true),
-            environment: &Inherited::new(self.repo).finish(),
-            launch: None,
-        };
-        plan(self.repo, &request)
-    }
-
     /// Whether the git checkout at `top` is one of this project: any of its remotes says so.
     pub(super) fn has_checkout_at(&self, top: &Path) -> bool {
         let list = Git::at(top).cmd(["config", "--get-regexp", r"^remote\..*\.url$"]).answer();
@@ -62,14 +47,6 @@ impl<'a> Project<'a> {
             self.repo.is_some_and(|repo| is_origin_of(repo, &url))
                 || self.records.identity() == Some(identity_of(&url))
         })
-    }
-}
-
-/// The config's `check`, or else the project's own steps.
-pub(super) fn plan(settings: Option<&Repo>, request: &plan::Request<'_>) -> Result<Plan> {
-    match settings.and_then(Repo::check) {
-        Some(check) => Ok(plan::of_config("check", check, request.root)),
-        None => plan::discover(request),
     }
 }
 
@@ -96,6 +73,12 @@ impl<'a> LocalProject<'a> {
             Project { records: store.repo_for(&name, &identity, is_reserved), repo: None, slug }
         };
         Ok(Self { project, checkout, top, origin, identity })
+    }
+
+    pub(super) fn require_checkout(&self, fix: &str) -> Result<&Checkout, Problem> {
+        self.checkout
+            .as_ref()
+            .ok_or_else(|| Problem::refused("this folder is in no git checkout", fix))
     }
 
     pub(super) fn working_dir(&self) -> Subject {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use crate::exec::{Ending, SecretMask};
-use crate::model::{Command, Event, Listener, Outcome, Plan, Run, StepId, StepRecord};
+use crate::model::{Event, Listener, Outcome, Plan, Run, StepId, StepRecord};
 use crate::store::artifacts::COMBINED_LOG;
 use crate::store::{OpenRun, RepoStore, RunFolder};
 
@@ -42,16 +42,25 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn plan(&mut self, plan: &Plan) -> Result<()> {
+        self.open.run.source = plan.source;
         self.open.run.steps = plan.steps().iter().map(StepRecord::planned).collect();
         hide_secrets(&self.mask, &mut self.open.run.steps);
         self.open.note_run()
     }
 
-    pub fn started(&mut self, id: StepId, command: &Command) -> Result<()> {
+    /// For a row that no plan could know of.
+    pub fn add(&mut self, mut step: StepRecord) -> Result<StepId> {
+        let id = StepId(self.open.run.steps.len());
+        hide_secrets(&self.mask, [&mut step]);
+        self.open.run.steps.push(step);
+        self.open.note_step(id).map(|()| id)
+    }
+
+    pub fn started(&mut self, id: StepId, command: Option<String>) -> Result<()> {
         let Self { listener, records, open, mask, clock } = self;
         let record = &mut open.run.steps[id];
         (record.started, record.offset) = (true, clock.elapsed());
-        (record.command, record.outcome) = (Some(command.line()), None);
+        (record.command, record.outcome) = (command, None);
         hide_secrets(mask, [record]);
         open.note_step(id)?;
         if let Some(sha) = open.run.subject.commit().filter(|_| open.run.is_one_command()) {
@@ -77,6 +86,11 @@ impl<'a> Recorder<'a> {
         (record.outcome, record.artifacts) = (Some(ending.outcome), ending.artifacts);
         hide_secrets(&self.mask, [record]);
         self.listener.hear(Event::StepEnded(&self.open.run, id));
+        // A step may have added the first value.
+        if !self.open.run.masks && !self.mask.is_empty() {
+            self.open.run.masks = true;
+            return self.open.note_run();
+        }
         self.open.note_step(id)
     }
 

@@ -56,7 +56,7 @@ impl Engine<'_> {
             .ok()
             .and_then(|json| serde_json::from_slice(&json).ok());
         let destination = self.destination(&Project { records, repo, slug }, Some(&run));
-        Some(Entry { run, token: token.or_else(|| Token::new().ok())?, destination, unsent: None })
+        Some(Entry::new(run, token.or_else(|| Token::new().ok())?, destination))
     }
 
     fn recover_run(&self, entry: &mut Entry) -> Result<()> {

@@ -66,12 +66,9 @@ impl Engine<'_> {
         revision: &str,
         options: RunOptions,
     ) -> Result<Run> {
-        let Some(checkout) = &local.checkout else {
-            bail!(Problem::refused(
-                "this folder is in no git checkout",
-                "run it inside one, or name a configured repo: `local-ci run REPO`",
-            ));
-        };
+        let checkout = &local
+            .require_checkout("run it inside one, or name a configured repo: `local-ci run REPO`")?
+            .clone();
         let subject = checkout.subject_of(revision)?;
         if local.project.repo.is_none() && self.posts {
             local.project.slug.take_if(|slug| !self.github.serves(&slug.host));
@@ -117,7 +114,7 @@ impl Engine<'_> {
         let is_rerun = verdict.transpose()?.flatten().is_some();
         target.reuse.recalls = !(options.no_reuse || options.fresh || is_rerun);
         if options.fresh {
-            records.lane_folder(target.workspace()).remove()?;
+            records.seat_folders(target.workspace()).try_for_each(|folder| folder.remove())?;
             self.store.shared_cache(target.lane()).remove_if_idle()?;
         }
         Ok(self.run_target(target)?.run)

@@ -127,13 +127,15 @@ pub fn running(
     Ok(folders.into_iter().filter(RunFolder::is_running).filter_map(load).collect())
 }
 
-/// The steps that `name` stands for; with no name, of all.
+/// The steps that `name` stands for, a job with all its own; with no name, of all.
 pub fn steps(run: &Run, name: Option<&str>) -> Result<Vec<StepId>> {
     let all = run.step_ids();
     let Some(name) = name else { return Ok(all.collect()) };
-    let named: Vec<StepId> = all.filter(|&id| run.steps[id].label.answers_to(name)).collect();
+    let answers = |id: StepId| run.steps[id].label.answers_to(name) || run.full_label(id) == name;
+    let named: Vec<StepId> =
+        all.filter(|&id| answers(id) || run.steps[id].job.is_some_and(answers)).collect();
     if named.is_empty() {
-        let labels: Vec<&str> = run.steps.iter().map(|step| &*step.label).collect();
+        let labels: Vec<&str> = run.judged().map(|step| &*step.label).collect();
         bail!(Problem::refused(
             format!("that run has no step named `{name}`"),
             format!("its steps are {}", text::some_of(&labels))

@@ -22,9 +22,8 @@ impl Engine<'_> {
         recorder: &Recorder<'_>,
         token: &Token,
     ) -> Result<Entry> {
-        let (run, token) = (recorder.run().clone(), token.clone());
-        let entry =
-            Entry { destination: self.destination(project, Some(&run)), run, token, unsent: None };
+        let run = recorder.run();
+        let entry = Entry::new(run.clone(), token.clone(), self.destination(project, Some(run)));
         fs::write(recorder.folder().token_file(), serde_json::to_vec(&entry.token)?)?;
         self.store.journal().save(&entry)?;
         test_hooks::crash_point("journal");

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use super::markers::Markers;
+use super::planning::Planned;
 use super::{Project, ReuseMode};
 use crate::config::Repo;
 use crate::exec::schedule::Overlap;
 use crate::exec::{Detached, Limits};
-use crate::model::{Plan, PlanSource, Policy, Recheck, Subject, Trigger};
+use crate::model::{PlanSource, Policy, Recheck, Subject, Trigger};
 use crate::plan;
 use crate::store::caches::{Lane, WorkspaceId};
 use crate::sys::slots::Slot;
@@ -41,7 +42,7 @@ pub(super) enum TargetFiles {
 }
 
 pub(super) enum Planning {
-    Done(Plan),
+    Done(Planned),
     OnceFilesAreThere(plan::Options),
     /// The config's command for it.
     Deploy(String),
@@ -94,7 +95,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn workspace(&self) -> WorkspaceId {
-        WorkspaceId { lane: self.lane(), slot: self.slot.unwrap_or(1) }
+        WorkspaceId { lane: self.lane(), slot: self.slot.unwrap_or(1), seat: 1 }
     }
 
     pub fn plan_source(&self) -> PlanSource {
@@ -122,6 +123,7 @@ impl<'a> Target<'a> {
         let edits = self.settings.and_then(|repo| Some(&repo.allow_edits.as_ref()?.patterns));
         // A test that finds no secret may skip itself, so its pass says nothing of a run with one.
         let secrets = self.secrets_for(self.subject.trigger());
-        serde_json::json!([env, wrapper, cache, edits, secrets]).to_string()
+        let workflows = self.settings.and_then(|repo| repo.workflows.as_ref());
+        serde_json::json!([env, wrapper, cache, edits, secrets, workflows]).to_string()
     }
 }

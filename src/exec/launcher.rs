@@ -73,6 +73,18 @@ impl Launcher {
         Self { shell, token, facts, records: store.repo(repo), workspace, shared_cache }
     }
 
+    /// For a workflow's job, which has variables, a workspace and processes of its own.
+    pub fn for_job(&self, number: u16, environment: Environment, workspace: WorkspaceId) -> Self {
+        Self {
+            shell: Shell { environment: environment.into(), wrapper: self.shell.wrapper.clone() },
+            token: self.token.for_job(number),
+            facts: self.facts.clone(),
+            records: self.records.clone(),
+            workspace,
+            shared_cache: self.shared_cache.clone(),
+        }
+    }
+
     /// For project code that runs outside any step, such as a listing of tasks.
     pub fn cmd(&self, command: &Command) -> Cmd {
         self.shell

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use nix::unistd::Pid;
 
-use super::Execution;
+use super::Setting;
 use super::log::Log;
 use crate::model::StepId;
 use crate::sys::ProcessRole;
@@ -54,16 +54,16 @@ impl Leftovers {
     }
 
     /// Stops what is still in the steps' sessions, and deals with what has detached from them.
-    pub fn clear_up(mut self, execution: &Execution<'_>, buffer: &mut [u8]) {
+    pub fn clear_up(mut self, setting: Setting<'_>, buffer: &mut [u8]) {
         // `setsid service &` may not have left the session yet when its shell exits.
         const TIME_TO_DETACH: Duration = Duration::from_millis(250);
-        let mut all = ProcessSet::marked(&execution.launcher.token, ProcessRole::Steps);
+        let mut all = ProcessSet::marked(&setting.launcher.token, ProcessRole::Steps);
         let mut attached = all.clone().left_in(self.sessions.keys().copied(), &self.occupied);
         attached.allow(TIME_TO_DETACH);
         let stopped =
             |(members, was_killed)| (members, if was_killed { "killed" } else { "stopped" });
         let attached = stopped(attached.stop());
-        let detached = match execution.detached {
+        let detached = match setting.detached {
             Detached::Stopped => stopped(all.stop()),
             Detached::Named => (all.members(), "kept"),
             Detached::Unseen => (Vec::new(), ""),
@@ -73,7 +73,7 @@ impl Leftovers {
             for Member { pid, session, name, step } in members {
                 let step = step.or_else(|| self.sessions.get(&session?).copied());
                 let step = step.or_else(|| self.sessions.values().copied().max());
-                if let Some(mut log) = step.and_then(|id| Log::reopen(execution, id).ok()) {
+                if let Some(mut log) = step.and_then(|id| Log::reopen(setting, id).ok()) {
                     log.note(&format!("{how} {name} (pid {pid}), which {why}"));
                 }
             }

@@ -1,5 +1,6 @@
-//! Running a job: which step starts when, and watching each one to its end.
+//! Running a plan: which step starts when, and watching each one to its end.
 
+mod home;
 mod inherit;
 mod judge;
 mod launcher;
@@ -8,9 +9,10 @@ mod log;
 mod mask;
 pub mod schedule;
 mod secrets;
+mod sequence;
 mod supervise;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -18,19 +20,21 @@ use self::leftovers::Leftovers;
 use self::log::Log;
 use self::schedule::{Overlap, Schedule};
 use self::supervise::Supervised;
-use crate::model::{Action, Artifact, Command, Job, Outcome, Plan, StepId};
+use crate::model::{Action, Artifact, Command, Outcome, Plan, StepId};
 use crate::store::RunFolder;
+use crate::sys::deadline::Deadline;
 use crate::sys::processes::ProcessSet;
 use crate::sys::wakeup::Wakeup;
 use crate::sys::{ProcessRole, interrupt};
 
+pub use home::Homes;
 pub use inherit::Inherited;
 pub use judge::{checkout_fault, disk_full, machine_fault};
 pub use launcher::{Launcher, Shell, reentry_guard};
 pub use leftovers::Detached;
 pub use mask::SecretMask;
 pub use secrets::Secrets;
-pub use supervise::deadline_after;
+pub use sequence::Sequence;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -82,18 +86,23 @@ pub trait StepObserver {
     fn ended(&mut self, id: StepId, ending: Ending) -> Result<()>;
 }
 
-pub struct Execution<'a> {
-    pub plan: &'a Plan,
-    pub job: &'a Job,
-    /// How long each step of the plan took last time, or zero.
-    pub estimates: &'a [Duration],
+/// What all the steps of a job run with.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
     pub folder: &'a RunFolder,
     pub launcher: &'a Launcher,
     pub mask: &'a SecretMask,
-    pub limits: Limits,
-    /// When the plan's `timeout` is up, and how long that is.
-    pub deadline: Option<(Instant, Duration)>,
     pub detached: Detached,
+}
+
+pub struct Execution<'a> {
+    pub plan: &'a Plan,
+    /// How long each step of the plan took last time, or zero.
+    pub estimates: &'a [Duration],
+    pub setting: Setting<'a>,
+    pub limits: Limits,
+    /// That of the plan's `timeout`.
+    pub deadline: Option<Deadline>,
 }
 
 struct Executor<'a> {
@@ -121,7 +130,7 @@ impl Execution<'_> {
         let mut executor = Executor {
             execution: self,
             observer,
-            schedule: Schedule::new(self.plan, self.job, self.estimates, self.limits.overlap),
+            schedule: Schedule::new(self.plan, self.estimates, self.limits.overlap),
             wakeup: Wakeup::new()?,
             running: Vec::new(),
             leftovers: Leftovers::default(),
@@ -130,7 +139,7 @@ impl Execution<'_> {
         };
         let result = executor.run_steps();
         if result.is_err() || executor.halt.is_some() {
-            let all = ProcessSet::marked(&self.launcher.token, ProcessRole::Steps);
+            let all = ProcessSet::marked(&self.setting.launcher.token, ProcessRole::Steps);
             executor
                 .running
                 .iter()
@@ -138,7 +147,7 @@ impl Execution<'_> {
                 .fold(all, ProcessSet::and_session)
                 .stop();
         }
-        executor.leftovers.clear_up(self, &mut executor.buffer);
+        executor.leftovers.clear_up(self.setting, &mut executor.buffer);
         result
     }
 }
@@ -151,7 +160,7 @@ impl Executor<'_> {
                 return Ok(());
             }
             let deadlines = self.running.iter().filter_map(Supervised::deadline);
-            let whole = self.execution.deadline.filter(|_| self.halt.is_none()).map(|(at, _)| at);
+            let whole = self.execution.deadline.filter(|_| self.halt.is_none()).map(|it| it.at);
             let pipes = self.running.iter().filter_map(Supervised::pipe);
             let pipes = pipes.chain(self.leftovers.pipes());
             self.wakeup.wait(pipes, deadlines.chain(whole).min())?;
@@ -196,9 +205,11 @@ impl Executor<'_> {
             Admission::End(ending) => self.end(id, ending)?,
             Admission::After(earlier) => self.schedule.put_back(earlier.into_iter().chain([id])),
             Admission::Run => {
-                let log = Log::create(self.execution, id)?;
+                let Execution { plan, setting, limits, .. } = *self.execution;
+                let log = Log::create(setting, id)?;
                 self.observer.started(id, &command)?;
-                match Supervised::start(self.execution, id, command, log)? {
+                let deadline = Deadline::after(plan[id].timeout.or(limits.step_timeout));
+                match Supervised::start(setting, id, &plan[id].label, command, deadline, log)? {
                     Ok(step) => self.running.push(step),
                     Err(outcome) => self.review(id, outcome.into())?,
                 }
@@ -208,9 +219,7 @@ impl Executor<'_> {
     }
 
     fn notice_halt(&mut self) {
-        let overdue = self.execution.deadline.filter(|(at, _)| Instant::now() >= *at);
-        let outcome =
-            interrupt::pending().or(overdue.map(|(_, after)| Outcome::TimedOut { after }));
+        let outcome = interrupt::pending().or(self.execution.deadline.and_then(Deadline::overrun));
         if self.halt.is_none() {
             self.halt = outcome.map(|outcome| Halt { outcome, is_recorded: false });
         }
@@ -237,7 +246,7 @@ impl Executor<'_> {
         match self.observer.review(id, &ending.outcome)? {
             Review::Stands => {}
             Review::Overruled(outcome) => {
-                Log::reopen(self.execution, id)?.note(&outcome.to_string());
+                Log::reopen(self.execution.setting, id)?.note(&outcome.to_string());
                 ending.outcome = outcome;
             }
             Review::Repeat => {

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use crate::model::{Job, Kind, Plan, Step, StepId};
+use crate::model::{Kind, Plan, Step, StepId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Overlap {
@@ -47,7 +47,6 @@ enum Progress {
 
 pub struct Schedule<'a> {
     plan: &'a Plan,
-    job: &'a Job,
     estimates: &'a [Duration],
     overlap: Overlap,
     most_at_once: usize,
@@ -55,10 +54,10 @@ pub struct Schedule<'a> {
 }
 
 impl<'a> Schedule<'a> {
-    pub fn new(plan: &'a Plan, job: &'a Job, estimates: &'a [Duration], overlap: Overlap) -> Self {
+    pub fn new(plan: &'a Plan, estimates: &'a [Duration], overlap: Overlap) -> Self {
         let (most_at_once, progress) =
             (overlap.most_at_once(), vec![Progress::Waiting; plan.steps().len()]);
-        Self { plan, job, estimates, overlap, most_at_once, progress }
+        Self { plan, estimates, overlap, most_at_once, progress }
     }
 
     /// From now on, one step at a time.
@@ -111,7 +110,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn those(&self, wanted: Progress) -> impl Iterator<Item = StepId> {
-        self.job.steps.iter().copied().filter(move |&id| self.progress[id] == wanted)
+        self.plan.ids().filter(move |&id| self.progress[id] == wanted)
     }
 }
 
@@ -135,8 +134,8 @@ mod tests {
     fn where_order_is_free_the_longest_known_step_goes_first() {
         let steps: Vec<Step> = (0..3).map(|index| step(index, Some(Kind::Lint))).collect();
         let estimates = [1, 9, 5].map(Duration::from_secs);
-        let plan = Plan::of_one_job(steps);
-        let mut schedule = Schedule::new(&plan, &plan.jobs()[0], &estimates, Overlap::ByKind);
+        let plan = Plan::new(steps);
+        let mut schedule = Schedule::new(&plan, &estimates, Overlap::ByKind);
         assert_eq!(
             std::iter::from_fn(|| schedule.take_next()).collect::<Vec<_>>(),
             [1, 2, 0].map(StepId)
@@ -164,8 +163,8 @@ mod tests {
                 None => jobs < 2,
                 _ => true,
             };
-            let plan = Plan::of_one_job(steps.clone());
-            let mut schedule = Schedule::new(&plan, &plan.jobs()[0], &[], overlap);
+            let plan = Plan::new(steps.clone());
+            let mut schedule = Schedule::new(&plan, &[], overlap);
             let (mut running, mut ended) = (Vec::<usize>::new(), Vec::new());
             for pick in picks {
                 while let Some(StepId(index)) = schedule.take_next() {

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-
 use super::mask::{self, SecretMask};
 use crate::config::Repo;
 use crate::error;
@@ -15,7 +13,7 @@ const MASKED: &str = "LOCAL_CI_MASKED";
 
 #[derive(Default)]
 pub struct Secrets {
-    given: Vec<(String, String)>,
+    pub given: Vec<(String, String)>,
     /// Those that it should get, and whose files cannot be used.
     pub missing: Vec<Outcome>,
     /// It covers the repo's other secrets too, since a step may come by their files.
@@ -25,9 +23,9 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    pub fn read(repo: Option<&Repo>, trigger: Option<Trigger>) -> Result<Self> {
+    pub fn read(repo: Option<&Repo>, trigger: Option<Trigger>) -> Self {
         let (secrets, masked) = Self::with_no_mask(repo, trigger);
-        Ok(Self { mask: SecretMask::new(masked.iter().map(String::as_str))?, ..secrets })
+        Self { mask: SecretMask::new(masked.iter().map(String::as_str)), ..secrets }
     }
 
     /// What such a run would lack. It builds no mask, since each poll may ask.

@@ -10,25 +10,29 @@ use nix::unistd::Pid;
 
 use super::leftovers::Leftovers;
 use super::log::Log;
-use super::{Ending, Execution, judge};
+use super::{Ending, Setting, judge};
 use crate::model::{Command, Outcome, Reading, StepId};
+use crate::sys::deadline::Deadline;
 use crate::sys::processes::ProcessSet;
 use crate::sys::session::{Outlet, Session};
 use crate::sys::wakeup;
 use crate::sys::wakeup::Wakeup;
 use crate::sys::{ProcessRole, interrupt};
+use crate::workflow::commands::Requests;
 
 /// A shutdown signals one process after another, and the step may have been the first.
 const TIME_FOR_OUR_SIGNAL: Duration = Duration::from_secs(2);
 
 pub struct Supervised<'a> {
     pub id: StepId,
-    execution: &'a Execution<'a>,
+    setting: Setting<'a>,
+    /// What its cache goes by.
+    label: &'a str,
     command: Command,
     session: Session,
     outlet: Outlet,
     log: Log,
-    deadline: Option<(Instant, Duration)>,
+    deadline: Option<Deadline>,
     /// The note to give if the second opinion that now runs passes.
     on_appeal: Option<String>,
     stopping: Option<Stopping>,
@@ -40,35 +44,29 @@ struct Stopping {
     report: Receiver<bool>,
 }
 
-pub fn deadline_after(limit: Option<Duration>) -> Option<(Instant, Duration)> {
-    let limit = limit.filter(|limit| !limit.is_zero())?;
-    Some((Instant::now().checked_add(limit)?, limit))
-}
-
 impl<'a> Supervised<'a> {
     /// The inner error is the outcome of a step that could not start.
     pub fn start(
-        execution: &'a Execution<'a>,
+        setting: Setting<'a>,
         id: StepId,
+        label: &'a str,
         command: Command,
+        deadline: Option<Deadline>,
         mut log: Log,
     ) -> Result<Result<Self, Outcome>> {
-        let step = &execution.plan[id];
-        Ok(match spawn(execution, id, &command)? {
-            Ok((session, outlet)) => {
-                let deadline = deadline_after(step.timeout.or(execution.limits.step_timeout));
-                Ok(Self {
-                    id,
-                    execution,
-                    command,
-                    session,
-                    outlet,
-                    log,
-                    deadline,
-                    on_appeal: None,
-                    stopping: None,
-                })
-            }
+        Ok(match spawn(setting, id, label, &command)? {
+            Ok((session, outlet)) => Ok(Self {
+                id,
+                setting,
+                label,
+                command,
+                session,
+                outlet,
+                log,
+                deadline,
+                on_appeal: None,
+                stopping: None,
+            }),
             Err(outcome) => {
                 log.note(&outcome.to_string());
                 Err(outcome)
@@ -85,7 +83,7 @@ impl<'a> Supervised<'a> {
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.deadline.filter(|_| self.stopping.is_none()).map(|(at, _)| at)
+        self.deadline.filter(|_| self.stopping.is_none()).map(|it| it.at)
     }
 
     /// Does what is due, and gives the step's ending once it has one.
@@ -119,21 +117,18 @@ impl<'a> Supervised<'a> {
                 None => return Ok(None),
             },
             (None, None, trouble) => {
-                let overdue = self.deadline.filter(|(at, _)| Instant::now() >= *at);
-                if let Some(outcome) =
-                    trouble.or(overdue.map(|(_, after)| Outcome::TimedOut { after }))
-                {
+                if let Some(outcome) = trouble.or(self.deadline.and_then(Deadline::overrun)) {
                     self.stop(outcome, wakeup)?;
                 }
                 return Ok(None);
             }
         };
-        if !self.execution.mask.is_empty() {
+        if self.log.is_to_be_linked() {
             // The step may have removed its output folder.
-            let _ = self.execution.folder.link_log(self.id);
+            let _ = self.setting.folder.link_log(self.id);
         }
         let ending =
-            judge::in_the_end(outcome.clone(), &self.command, self.execution.folder, self.id);
+            judge::in_the_end(outcome.clone(), &self.command, self.setting.folder, self.id);
         if ending.outcome != outcome {
             self.log.note(&ending.outcome.to_string());
         }
@@ -143,7 +138,7 @@ impl<'a> Supervised<'a> {
     /// Begins to stop the step on another thread, so that its last words are still copied.
     pub fn stop(&mut self, outcome: Outcome, wakeup: &Wakeup) -> Result<()> {
         let mut processes =
-            ProcessSet::marked(&self.execution.launcher.token, ProcessRole::Step(self.id))
+            ProcessSet::marked(&self.setting.launcher.token, ProcessRole::Step(self.id))
                 .and_session(self.session.id());
         if self.stopping.is_none() {
             let ((sender, report), wake) = (mpsc::channel(), wakeup.waker()?);
@@ -158,8 +153,11 @@ impl<'a> Supervised<'a> {
         Ok(())
     }
 
-    pub fn leave(self, leftovers: &mut Leftovers) {
+    /// Gives what the step's workflow commands have asked for.
+    pub fn leave(mut self, leftovers: &mut Leftovers) -> Requests {
+        let requests = self.log.take_requests();
         leftovers.add(self.id, &self.session, self.outlet, self.log);
+        requests
     }
 
     fn stopped(&self) -> Option<(Outcome, bool)> {
@@ -186,7 +184,7 @@ impl<'a> Supervised<'a> {
                 let lenient = Command { argv: argv.clone(), ..self.command.clone() };
                 self.log.note(&format!("{outcome}; asking `{}`", lenient.line()));
                 self.on_appeal = Some(note.clone());
-                let started = spawn(self.execution, self.id, &lenient)?;
+                let started = spawn(self.setting, self.id, self.label, &lenient)?;
                 Ok(started.map(|process| (self.session, self.outlet) = process).err())
             }
             _ => Ok(Some(outcome)),
@@ -195,14 +193,14 @@ impl<'a> Supervised<'a> {
 }
 
 fn spawn(
-    execution: &Execution<'_>,
+    setting: Setting<'_>,
     id: StepId,
+    label: &str,
     command: &Command,
 ) -> Result<Result<(Session, Outlet), Outcome>> {
-    let cmd =
-        execution.launcher.step_cmd(command, &execution.plan[id].label, execution.folder, id)?;
+    let cmd = setting.launcher.step_cmd(command, label, setting.folder, id)?;
     let (outlet, writer) = Outlet::new()?;
     let failed =
-        |error| judge::of_failed_start(&error, execution.launcher.shell.program(command), command);
+        |error| judge::of_failed_start(&error, setting.launcher.shell.program(command), command);
     Ok(cmd.start(writer).map(|session| (session, outlet)).map_err(failed))
 }

@@ -9,7 +9,7 @@ use crate::model::Sha;
 pub const OLDEST_GIT: [u32; 2] = [2, 38];
 const USAGE_ERROR: i32 = 129;
 
-const IDENTITY: [(&str, &str); 4] = [
+pub(super) const IDENTITY: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "local-ci"),
     ("GIT_AUTHOR_EMAIL", "local-ci@localhost"),
     ("GIT_COMMITTER_NAME", "local-ci"),

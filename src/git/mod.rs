@@ -1,6 +1,7 @@
 //! Calls to git that run no hook, never prompt and move none of the user's refs.
 
 mod checkout;
+mod history;
 pub mod merge;
 pub mod refs;
 pub mod remote;
@@ -49,6 +50,18 @@ pub struct Commit {
     pub tree: String,
     pub is_merge: bool,
     pub title: String,
+    #[serde(skip)]
+    pub message: String,
+    #[serde(skip)]
+    pub author: Author,
+}
+
+#[derive(Debug, Clone, Default, serde::Serialize)]
+pub struct Author {
+    pub name: String,
+    pub email: String,
+    /// As in `2027-01-02T10:25:17+01:00`.
+    pub date: String,
 }
 
 impl Git {
@@ -127,15 +140,17 @@ impl Git {
 
     /// The commit that `revision` names here, if there is one.
     pub fn commit(&self, revision: &str) -> Result<Option<Commit>> {
-        let format = "--format=%H%x00%T%x00%P%x00%s";
+        let format = "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%aI%x00%s%x00%B";
         let log = self.cmd(["log", "-1", "--no-show-signature", "--encoding=UTF-8", format]);
         let log = log.args(["--end-of-options", &format!("{revision}^{{commit}}"), "--"]);
-        Ok(log.answer()?.and_then(|line| match line.splitn(4, '\0').collect::<Vec<_>>()[..] {
-            [sha, tree, parents, title] => Some(Commit {
+        Ok(log.answer()?.and_then(|line| match line.splitn(8, '\0').collect::<Vec<_>>()[..] {
+            [sha, tree, parents, name, email, date, title, message] => Some(Commit {
                 sha: sha.parse().ok()?,
                 tree: tree.to_owned(),
                 is_merge: parents.contains(' '),
                 title: title.to_owned(),
+                message: message.trim_end().to_owned(),
+                author: Author { name: name.into(), email: email.into(), date: date.into() },
             }),
             _ => None,
         }))
@@ -188,4 +203,9 @@ pub fn without_credentials(url: &str) -> String {
         }
         _ => url.to_owned(),
     }
+}
+
+/// A value or a subsection, as a config file must spell it.
+pub fn config_text(value: &str) -> String {
+    format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }

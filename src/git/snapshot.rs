@@ -9,7 +9,9 @@ use fs_err as fs;
 use tempfile::TempDir;
 
 use super::Git;
+use super::merge::IDENTITY;
 use super::survey::Tracked;
+use crate::model::Sha;
 use crate::sys::files;
 
 /// Outside a repository nothing says what to ignore.
@@ -45,6 +47,25 @@ impl Snapshotter {
     pub fn tree(&self) -> Result<String> {
         self.git.cmd(["add", "--all", "--ignore-errors"]).output()?;
         self.git.cmd(["write-tree"]).text()
+    }
+
+    /// A commit on top of `head` with the files as they are now, or `head` itself if they are its own.
+    /// What `head` lacks of it goes into a pack in the folder `packs`.
+    pub fn commit(&self, head: Option<&Sha>, packs: &Path) -> Result<Sha> {
+        self.git.cmd(["add", "--all"]).run()?;
+        let tree = self.git.cmd(["write-tree"]).text()?;
+        if let Some(head) = head
+            && self.git.commit(head.as_str())?.is_some_and(|commit| commit.tree == tree)
+        {
+            return Ok(head.clone());
+        }
+        let commit = self.git.cmd(["commit-tree", "--no-gpg-sign", "-m", "Uncommitted changes"]);
+        let parent = head.into_iter().flat_map(|head| ["-p", head.as_str()]);
+        let sha = commit.args(parent).arg(tree).envs(IDENTITY).text()?;
+        let revisions = head.map(|head| format!("^{head}")).into_iter().chain([sha.clone()]);
+        let pack = self.git.cmd(["pack-objects", "--quiet", "--revs"]).arg(packs.join("pack"));
+        pack.input(revisions, b'\n').run()?;
+        Ok(sha.parse()?)
     }
 
     /// A patch from one [`Snapshotter::tree`] to another.

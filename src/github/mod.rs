@@ -66,6 +66,17 @@ pub struct Author {
     pub is_bot: bool,
 }
 
+/// What a workflow may read of a pull request, and a poll has no use for.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct PullDetails {
+    number: u64,
+    pub title: String,
+    pub body: String,
+    pub labels: Vec<serde_json::Value>,
+    pub author: Author,
+}
+
 /// One page of the latest status under each of a commit's contexts.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -142,9 +153,25 @@ impl GitHub {
     /// Every open pull request, newest first.
     pub fn pull_requests(&self, slug: &Slug) -> Result<Vec<PullRequest>, Rejection> {
         let fields = "number,headRefName,headRefOid,baseRefName,isCrossRepository,isDraft,author";
+        parse(&reply::body_of(&self.pull_list(slug, fields), &slug.host)?)
+    }
+
+    /// Of the pull request from `branch` with this number. They are empty if it has closed.
+    pub fn pull_details(
+        &self,
+        slug: &Slug,
+        number: u64,
+        branch: &str,
+    ) -> Result<PullDetails, Rejection> {
+        let list = self.pull_list(slug, "number,title,body,labels,author").args(["--head", branch]);
+        let all: Vec<PullDetails> = parse(&reply::body_of(&list, &slug.host)?)?;
+        Ok(all.into_iter().find(|pull| pull.number == number).unwrap_or_default())
+    }
+
+    fn pull_list(&self, slug: &Slug, fields: &str) -> Cmd {
         let list = self.gh.clone().named("gh pr list").args(["pr", "list", "-R"]);
-        let list = list.arg(format!("{}/{}", slug.host, slug.path()));
-        parse(&reply::body_of(&list.args(["--limit", "100000", "--json", fields]), &slug.host)?)
+        list.arg(format!("{}/{}", slug.host, slug.path()))
+            .args(["--limit", "100000", "--json", fields])
     }
 
     /// Whether `host` is GitHub: its public site, or a server that gh has a sign-in for.

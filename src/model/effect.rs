@@ -1,6 +1,6 @@
 //! The one table that says what an outcome means for a run.
 
-use super::{Outcome, Retry, State};
+use super::{Outcome, Retry, State, StepRecord};
 
 /// The first in this order that any step has decides the verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,6 +12,7 @@ pub(super) enum Effect {
     AwaitsTool,
     CodeBroke,
     LacksTool,
+    CannotRun,
     OverLimit,
     Incomplete,
     None,
@@ -29,15 +30,24 @@ impl Effect {
             | Outcome::Signalled { .. }
             | Outcome::Rejected { .. }
             | Outcome::Edited { .. }
-            | Outcome::BrokenSetup { .. } => Self::CodeBroke,
+            | Outcome::BrokenSetup { .. }
+            | Outcome::InvalidWorkflow { .. } => Self::CodeBroke,
+            Outcome::CannotRun { .. } => Self::CannotRun,
             Outcome::ToolMissing { .. } => Self::LacksTool,
             Outcome::TimedOut { .. } | Outcome::LogOverLimit => Self::OverLimit,
             Outcome::Blocked { .. } => Self::Incomplete,
             Outcome::Passed
             | Outcome::Reused { .. }
             | Outcome::Note { .. }
-            | Outcome::Skipped { .. } => Self::None,
+            | Outcome::Skipped { .. }
+            | Outcome::LeftOut { .. }
+            | Outcome::Unaffected
+            | Outcome::Tolerated { .. } => Self::None,
         }
+    }
+
+    pub(super) fn of_step(step: &StepRecord) -> Self {
+        Self::of(step.outcome_or_interrupted())
     }
 
     pub(super) fn state(self) -> State {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Run, Subject, Trigger};
+use super::{PlanSource, Run, Subject, Trigger};
 
 /// What a commit is the head of. It may need a run for each, since a check can go by the branch.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ impl Occasion {
             // Such a record does not say why it ran, and an upgrade must not deploy again.
             _ if run.context.is_none() => true,
             (Self::NamedBranch(branch), Some(Trigger::NamedBranch | Trigger::ByHand)) => {
-                *branch == run.subject.reference && !run.lacks_secrets
+                *branch == run.subject.reference && is_as_full_as_a_named_branchs(run)
             }
             (Self::PullRequest(Some(branch)), Some(Trigger::PullRequest(_))) => {
                 run.subject.base.as_ref().is_some_and(|base| base.branch == *branch)
@@ -59,8 +59,14 @@ impl Occasion {
         self.is_answered_by(run)
             || matches!(self, Self::NamedBranch(_))
                 && run.subject.is_bare_commit()
-                && !run.lacks_secrets
+                && is_as_full_as_a_named_branchs(run)
     }
+}
+
+/// By hand a commit may get fewer secrets, and its workflows start as for a pull request.
+fn is_as_full_as_a_named_branchs(run: &Run) -> bool {
+    let is_push = run.subject.trigger() == Some(Trigger::NamedBranch);
+    !run.lacks_secrets && (is_push || run.source != PlanSource::Workflows)
 }
 
 #[cfg(test)]

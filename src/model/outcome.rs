@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::effect::Effect;
 use super::{RunId, Sha};
 use crate::text;
 
@@ -35,6 +36,18 @@ pub enum Outcome {
     BrokenSetup {
         cause: String,
     },
+    /// GitHub would refuse the workflow, or fail the job on one of its expressions.
+    InvalidWorkflow {
+        /// The file as the repository names it, and the line.
+        place: String,
+        cause: String,
+    },
+    /// The job takes what this machine, the config or local-ci lacks.
+    CannotRun {
+        lacking: String,
+        /// The entry of `workflows.skip` that would accept that.
+        skip: String,
+    },
     TimedOut {
         #[serde(with = "super::time::millis", rename = "after_ms")]
         after: Duration,
@@ -62,6 +75,16 @@ pub enum Outcome {
     /// There was nothing for it to check.
     Skipped {
         reason: String,
+    },
+    /// The job is not for this machine.
+    LeftOut {
+        reason: String,
+    },
+    /// No file that the workflow's `paths` take in has changed.
+    Unaffected,
+    /// It failed so, and its `continue-on-error` allows that.
+    Tolerated {
+        failure: String,
     },
     /// It did not get to run, or to finish, because of another step.
     Blocked {
@@ -111,12 +134,24 @@ impl Outcome {
 
     /// Whether it says nothing about the code, good or bad.
     pub fn is_neutral(&self) -> bool {
-        matches!(self, Self::Note { .. } | Self::Skipped { .. })
+        matches!(
+            self,
+            Self::Note { .. }
+                | Self::Skipped { .. }
+                | Self::LeftOut { .. }
+                | Self::Unaffected
+                | Self::Tolerated { .. }
+        )
     }
 
     /// Whether steps that need this one may go ahead.
     pub fn is_clear(&self) -> bool {
         self.is_pass() || self.is_neutral()
+    }
+
+    /// Whether the code failed, or took more than it was allowed.
+    pub fn is_failure(&self) -> bool {
+        matches!(Effect::of(self), Effect::CodeBroke | Effect::OverLimit)
     }
 
     /// Whether it comes of a request to stop.
@@ -138,8 +173,11 @@ impl Outcome {
             Self::Rejected { cause: text }
             | Self::Edited { files: text }
             | Self::BrokenSetup { cause: text }
+            | Self::InvalidWorkflow { cause: text, .. }
+            | Self::CannotRun { lacking: text, .. }
             | Self::Note { text }
             | Self::Skipped { reason: text }
+            | Self::LeftOut { reason: text }
             | Self::Blocked { reason: text }
             | Self::Fault { cause: text, .. } => Some(text),
             _ => None,
@@ -156,6 +194,8 @@ impl Outcome {
             Self::Rejected { .. } => "failed".to_owned(),
             Self::Edited { files } => format!("edited files not in allow_edits: {files}"),
             Self::BrokenSetup { .. } => "broken set-up".to_owned(),
+            Self::InvalidWorkflow { place, .. } => format!("invalid at {place}"),
+            Self::CannotRun { lacking, .. } => format!("cannot run here ({lacking})"),
             Self::TimedOut { after } => format!("timed out after {}", text::duration(*after)),
             Self::LogOverLimit => "stopped: its log reached 1 GiB".to_owned(),
             Self::ToolMissing { tool, .. } | Self::RequirementMissing { tool, .. } => {
@@ -164,6 +204,9 @@ impl Outcome {
             Self::SecretMissing { name, .. } => format!("the secret {name} is missing or unfit"),
             Self::Note { .. } => "note".to_owned(),
             Self::Skipped { .. } => "skipped".to_owned(),
+            Self::LeftOut { .. } => "not run here".to_owned(),
+            Self::Unaffected => "no changed file matches its `paths`".to_owned(),
+            Self::Tolerated { failure } => format!("{failure}, with continue-on-error"),
             Self::Blocked { .. } => "not run".to_owned(),
             Self::Conflict { base, details } => format!("merge conflict with {base}: {details}"),
             Self::Cancelled => "cancelled".to_owned(),
@@ -190,7 +233,15 @@ impl fmt::Display for Outcome {
             Self::ToolMissing { install: more, .. }
             | Self::RequirementMissing { install: more, .. }
             | Self::SecretMissing { cause: more, .. }
+            | Self::LeftOut { reason: more }
             | Self::Fault { cause: more, .. } => write!(f, "{}: {more}", self.headline()),
+            Self::InvalidWorkflow { place, cause } => write!(f, "{place}: {cause}"),
+            Self::CannotRun { lacking, skip } => write!(
+                f,
+                "it cannot run here, since it needs {lacking}; to go without it, set \
+                 \"workflows\": {{\"skip\": {}}} in the config or in .local-ci.json",
+                serde_json::json!([skip])
+            ),
             Self::Edited { files } => write!(
                 f,
                 "it edited tracked files ({files}); commit those edits, or list the files in \

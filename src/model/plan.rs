@@ -1,43 +1,50 @@
-//! What a run is to do: jobs, each a list of steps.
+//! What a run is to do, beside any workflows: a list of steps that share their files.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::ops::Index;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Step, StepId};
+use super::{Action, Label, Outcome, Step, StepId};
 
 #[derive(Debug, Clone, Default)]
 pub struct Plan {
-    /// Of all jobs, in order.
+    pub source: PlanSource,
     steps: Vec<Step>,
-    jobs: Vec<Job>,
-}
-
-/// Steps that share their files. A job of a commit starts in a clean workspace.
-#[derive(Debug, Clone)]
-pub struct Job {
-    pub steps: Vec<StepId>,
 }
 
 /// Who says what a run's steps are.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "bool", into = "bool")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum PlanSource {
-    /// The config's `check`: one step, whose label says nothing.
+    /// The config's `check` or `deploy`: one step, whose label says nothing.
     Config,
-    /// The project's own files.
+    Mise,
+    /// `.local-ci.json`, with detection turned off.
+    Checks,
+    Workflows,
+    Detection,
+    /// The project's own files, which have not been read yet.
+    #[default]
     Project,
 }
 
 impl Plan {
     /// Each step's `needs` are places in `steps`.
-    pub fn of_one_job(steps: Vec<Step>) -> Self {
-        Self { jobs: vec![Job { steps: StepId::of_all(&steps).collect() }], steps }
+    pub fn new(steps: Vec<Step>) -> Self {
+        Self { source: PlanSource::Project, steps }
     }
 
-    pub fn jobs(&self) -> &[Job] {
-        &self.jobs
+    pub fn made_by(self, source: PlanSource) -> Self {
+        Self { source, ..self }
+    }
+
+    /// With one more step, whose outcome is known.
+    pub fn and_known(mut self, label: Label, project: &Path, outcome: Outcome) -> Self {
+        self.steps.push(Step::new(label, None, project.to_owned(), Action::Known(outcome)));
+        self
     }
 
     pub fn steps(&self) -> &[Step] {
@@ -70,10 +77,7 @@ impl Plan {
             ids
         };
         let step = |&id: &StepId| Step { needs: renumber(&self[id].needs), ..self[id].clone() };
-        Self {
-            steps: order.iter().map(step).collect(),
-            jobs: self.jobs.iter().map(|job| Job { steps: renumber(&job.steps) }).collect(),
-        }
+        Self { source: self.source, steps: order.iter().map(step).collect() }
     }
 }
 
@@ -85,15 +89,39 @@ impl Index<StepId> for Plan {
     }
 }
 
-/// A record says only whether the plan was a single command.
-impl From<bool> for PlanSource {
-    fn from(is_single_command: bool) -> Self {
-        if is_single_command { Self::Config } else { Self::Project }
+impl fmt::Display for PlanSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Config => "the config",
+            Self::Mise => "mise tasks",
+            Self::Checks => ".local-ci.json",
+            Self::Workflows => "workflows",
+            Self::Detection => "detection",
+            Self::Project => "the project",
+        })
     }
 }
 
-impl From<PlanSource> for bool {
-    fn from(source: PlanSource) -> Self {
-        source == PlanSource::Config
+/// A record from before 0.2.0 says only whether the plan was a single command.
+pub(super) mod stored_source {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::PlanSource;
+
+    #[derive(Serialize, Deserialize)]
+    struct Stored {
+        single_command: bool,
+        #[serde(default)]
+        source: PlanSource,
+    }
+
+    #[allow(clippy::trivially_copy_pass_by_ref, reason = "serde calls it so")]
+    pub fn serialize<S: Serializer>(&source: &PlanSource, to: S) -> Result<S::Ok, S::Error> {
+        Stored { single_command: source == PlanSource::Config, source }.serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<PlanSource, D::Error> {
+        let Stored { single_command, source } = Stored::deserialize(from)?;
+        Ok(if single_command { PlanSource::Config } else { source })
     }
 }

@@ -38,9 +38,12 @@ impl Policy {
     pub fn grade(self, kind: Option<Kind>, outcome: &Outcome) -> Grade {
         match outcome {
             Outcome::Passed | Outcome::Reused { .. } => Grade::Pass,
-            Outcome::Skipped { .. } | Outcome::Blocked { .. } => Grade::Skip,
-            Outcome::Note { .. } => Grade::Warn,
-            Outcome::BrokenSetup { .. } => Grade::Fail,
+            Outcome::Skipped { .. }
+            | Outcome::LeftOut { .. }
+            | Outcome::Unaffected
+            | Outcome::Blocked { .. } => Grade::Skip,
+            Outcome::Note { .. } | Outcome::Tolerated { .. } => Grade::Warn,
+            Outcome::BrokenSetup { .. } | Outcome::InvalidWorkflow { .. } => Grade::Fail,
             _ if self.is_strict_about(kind) => Grade::Fail,
             _ => Grade::Warn,
         }
@@ -60,8 +63,8 @@ impl Policy {
     /// The worst of the steps' grades. Only a set in which every step had its say can pass.
     pub fn grade_all<'a>(self, steps: impl IntoIterator<Item = &'a StepRecord>) -> Grade {
         let (mut worst, mut checked, mut whole) = (Grade::Pass, false, true);
-        for step in steps {
-            checked |= step.is_passed_check();
+        for step in steps.into_iter().filter(|step| step.is_judged()) {
+            checked |= step.speaks_for_green();
             whole &= step.outcome.as_ref().is_some_and(Outcome::is_clear);
             worst = worst.max(match step.grade(self) {
                 Some(Grade::Fail) => Grade::Fail,

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::time::{millis, utc};
 use super::{
-    Artifact, Command, Grade, Kind, Label, Outcome, PlanSource, Policy, Recheck, State, Step,
-    StepId, Subject, Verdict,
+    Grade, Label, Outcome, PlanSource, Policy, Recheck, State, StepId, StepRecord, Subject, Verdict,
 };
 use crate::text;
 
@@ -43,37 +42,19 @@ pub struct Run {
     /// The slot that it had, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slot: Option<usize>,
-    #[serde(rename = "single_command")]
+    #[serde(flatten, with = "super::plan::stored_source")]
     pub source: PlanSource,
     #[serde(with = "utc")]
     pub started: SystemTime,
     #[serde(with = "millis", rename = "duration_ms")]
     pub duration: Duration,
+    /// In the order in which they became known.
     pub steps: Vec<StepRecord>,
     /// Set when a run under [`Policy::Commit`] ends.
     pub verdict: Option<Verdict>,
     /// Whether a process was still working on the run when the record was read.
     #[serde(skip)]
     pub running: bool,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct StepRecord {
-    pub label: Label,
-    pub kind: Option<Kind>,
-    pub command: Option<String>,
-    /// Whether its command was started.
-    pub started: bool,
-    /// Its start, counted from the run's.
-    #[serde(with = "millis", rename = "offset_ms")]
-    pub offset: Duration,
-    #[serde(with = "millis", rename = "duration_ms")]
-    pub duration: Duration,
-    /// `None` until it ends.
-    pub outcome: Option<Outcome>,
-    /// The artifacts that its manifest names.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub artifacts: Vec<Artifact>,
 }
 
 /// A run of any policy, in one word.
@@ -166,8 +147,23 @@ impl Run {
         self.source != PlanSource::Config
     }
 
+    /// In the order in which views show them: each job, and then its steps.
     pub fn step_ids(&self) -> impl DoubleEndedIterator<Item = StepId> + use<> {
-        StepId::of_all(&self.steps)
+        let mut ids: Vec<StepId> = StepId::of_all(&self.steps).collect();
+        ids.sort_by_key(|&id| self.steps[id].job.unwrap_or(id));
+        ids.into_iter()
+    }
+
+    /// The rows that its result goes by.
+    pub fn judged(&self) -> impl Iterator<Item = &StepRecord> + Clone {
+        self.steps.iter().filter(|step| step.is_judged())
+    }
+
+    /// The label, with that of any job before it.
+    pub fn full_label(&self, id: StepId) -> String {
+        let step = &self.steps[id];
+        let job = step.job.map(|job| format!("{}: ", self.steps[job].label));
+        job.unwrap_or_default() + &step.label
     }
 
     /// Whether all there is to show is the output of the config's `check`.
@@ -177,13 +173,13 @@ impl Run {
 
     /// The line above a step's output in a log of several steps.
     pub fn heading(&self, id: StepId) -> String {
-        let step = &self.steps[id];
+        let (step, label) = (&self.steps[id], self.full_label(id));
         match &step.outcome {
-            None => format!("==> {}", step.label),
+            None => format!("==> {label}"),
             Some(outcome) if step.started => {
-                format!("==> {}: {outcome} ({})", step.label, text::precise_duration(step.duration))
+                format!("==> {label}: {outcome} ({})", text::precise_duration(step.duration))
             }
-            Some(outcome) => format!("==> {}: {outcome}", step.label),
+            Some(outcome) => format!("==> {label}: {outcome}"),
         }
     }
 
@@ -191,9 +187,11 @@ impl Run {
         self.steps.iter().any(|step| matches!(step.outcome, Some(Outcome::Reused { .. })))
     }
 
-    /// The step to show first: the earliest that went wrong.
+    /// The step to show first: the earliest that went wrong. A job stands aside for a step of its own.
     pub fn first_trouble(&self) -> Option<StepId> {
-        self.step_ids().find(|&id| self.steps[id].went_wrong())
+        let wrong = || self.step_ids().filter(|&id| self.steps[id].went_wrong());
+        let first = wrong().find(|&id| self.steps[id].is_judged())?;
+        wrong().find(|&id| self.steps[id].job == Some(first)).or(Some(first))
     }
 
     /// Ends the run from outside its steps. Those under way get `outcome`; if there are none, a
@@ -206,63 +204,6 @@ impl Run {
         for step in self.steps.iter_mut().filter(|step| step.outcome.is_none()) {
             step.outcome = Some(if step.started { outcome } else { &blocked }.clone());
         }
-    }
-}
-
-impl StepRecord {
-    pub fn planned(step: &Step) -> Self {
-        Self {
-            kind: step.kind,
-            command: step.command().map(Command::line),
-            outcome: None,
-            ..Self::ended(step.label.clone(), Outcome::Passed)
-        }
-    }
-
-    /// A step that had no command to run.
-    pub fn ended(label: Label, outcome: Outcome) -> Self {
-        Self {
-            label,
-            kind: None,
-            command: None,
-            started: false,
-            offset: Duration::ZERO,
-            duration: Duration::ZERO,
-            outcome: Some(outcome),
-            artifacts: Vec::new(),
-        }
-    }
-
-    pub fn grade(&self, policy: Policy) -> Option<Grade> {
-        self.outcome.as_ref().map(|outcome| policy.grade(self.kind, outcome))
-    }
-
-    /// The outcome in a run that is over.
-    pub fn outcome_or_interrupted(&self) -> &Outcome {
-        self.outcome.as_ref().unwrap_or(&Outcome::Interrupted)
-    }
-
-    pub fn is_under_way(&self) -> bool {
-        self.started && self.outcome.is_none()
-    }
-
-    /// Whether it ended badly by itself, not through another step.
-    pub fn went_wrong(&self) -> bool {
-        (self.outcome.as_ref()).is_some_and(|outcome| {
-            !outcome.is_clear() && !matches!(outcome, Outcome::Blocked { .. })
-        })
-    }
-
-    /// Lets `edit` change each text in it that the project's code may have chosen.
-    pub fn edit_texts(&mut self, edit: impl Fn(&mut String)) {
-        let of_artifacts = self.artifacts.iter_mut().flat_map(|it| [&mut it.name, &mut it.path]);
-        let of_outcome = self.outcome.as_mut().and_then(Outcome::text_mut);
-        self.command.iter_mut().chain(of_outcome).chain(of_artifacts).for_each(edit);
-    }
-
-    /// Installing and fixing prove nothing about the code, so they alone never make a run green.
-    pub fn is_passed_check(&self) -> bool {
-        Kind::is_check(self.kind) && self.outcome.as_ref().is_some_and(Outcome::is_pass)
     }
 }
 

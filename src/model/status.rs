@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::effect::Effect;
-use super::{Outcome, Run, Slug, State, StepRecord};
+use super::{Outcome, Run, Slug, State, StepId, StepRecord};
 use crate::text;
 
 const DESCRIPTION_BYTES: usize = 140;
@@ -69,38 +69,47 @@ impl Destination {
         self.status(&self.context, Some(State::Error), reason, "")
     }
 
-    pub fn pending_steps(&self, run: &Run) -> Vec<Status> {
+    /// For the rows from `first` on.
+    pub fn pending_steps(&self, run: &Run, first: StepId) -> Vec<Status> {
+        let waiting = run.steps[first.0..].iter().filter(|step| step.outcome.is_none());
         let pending = |step| self.status(&self.step_context(step), None, "waiting", "");
-        self.steps_with_a_status(run).map(pending).collect()
+        waiting.filter(|step| self.has_status(run, step)).map(pending).collect()
     }
 
     /// The run's verdict, then those of its steps.
     pub fn verdicts(&self, run: &Run) -> Vec<Status> {
-        let Some(log) = run.subject.log_name() else { return Vec::new() };
-        let base = run.subject.base_sha().map(|base| format!("; base {}", base.short()));
-        let (base, log) = (base.unwrap_or_default(), format!("; log {}/{log}", run.repo));
-        let ended = |context: &str, state: State, summary: &str| {
-            let log = if state == State::Success { "" } else { &log };
-            self.status(context, Some(state), summary, &format!("{base}{log}"))
-        };
-        let whole = run.verdict.iter().map(|it| ended(&self.context, it.state, &it.summary));
-        let steps = self.steps_with_a_status(run).map(|step| {
-            let outcome = step.outcome_or_interrupted();
-            let state = Effect::of(outcome).state();
-            let summary = match outcome {
-                Outcome::Passed | Outcome::Exited { .. } => {
-                    format!("{} in {}", outcome.headline(), text::duration(step.duration))
-                }
-                _ => outcome.headline(),
-            };
-            ended(&self.step_context(step), state, &summary)
-        });
-        whole.chain(steps).collect()
+        let whole = run
+            .verdict
+            .iter()
+            .filter_map(|it| self.ended(run, &self.context, it.state, &it.summary));
+        whole.chain(run.steps.iter().filter_map(|step| self.step_verdict(run, step))).collect()
     }
 
-    fn steps_with_a_status<'a>(&self, run: &'a Run) -> impl Iterator<Item = &'a StepRecord> {
-        let wanted = self.step_statuses && run.names_its_steps();
-        run.steps.iter().filter(move |step| wanted && step.command.is_some())
+    /// `None` if the step has no status.
+    pub fn step_verdict(&self, run: &Run, step: &StepRecord) -> Option<Status> {
+        let outcome = Some(step.outcome_or_interrupted()).filter(|_| self.has_status(run, step))?;
+        let summary = match outcome {
+            Outcome::Passed | Outcome::Exited { .. } => {
+                format!("{} in {}", outcome.headline(), text::duration(step.duration))
+            }
+            _ => outcome.headline(),
+        };
+        self.ended(run, &self.step_context(step), Effect::of(outcome).state(), &summary)
+    }
+
+    fn ended(&self, run: &Run, context: &str, state: State, summary: &str) -> Option<Status> {
+        let base = run.subject.base_sha().map(|base| format!("; base {}", base.short()));
+        let log = format!("; log {}/{}", run.repo, run.subject.log_name()?);
+        let ending = base.unwrap_or_default() + if state == State::Success { "" } else { &log };
+        Some(self.status(context, Some(state), summary, &ending))
+    }
+
+    /// A job that was left out gets none, since a green one would say that it had passed.
+    fn has_status(&self, run: &Run, step: &StepRecord) -> bool {
+        let is_left_out = matches!(step.outcome, Some(Outcome::LeftOut { .. }));
+        self.step_statuses
+            && run.names_its_steps()
+            && if step.is_job { !is_left_out } else { step.is_judged() && step.command.is_some() }
     }
 
     /// A label that does not fit, or is taken, gets a hash, so that two statuses never share a context.

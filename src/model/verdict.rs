@@ -1,4 +1,4 @@
-//! A commit's verdict, and the words that go with it.
+//! A commit's verdict.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,8 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::effect::Effect;
-use super::{Outcome, Retry, Run, StepRecord};
-use crate::text;
+use super::{Retry, Run, StepRecord, summary};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,84 +29,13 @@ pub struct Verdict {
 impl Verdict {
     /// Judges a run. A step that has no outcome counts as interrupted.
     pub fn of(run: &Run) -> Self {
-        let effect = run.steps.iter().map(effect_of).min().unwrap_or(Effect::None);
-        let culprits: Vec<&StepRecord> =
-            run.steps.iter().filter(|step| effect_of(step) == effect).collect();
-        let took = text::duration(run.duration);
-        let summary = match effect {
-            Effect::None if !run.steps.iter().any(StepRecord::is_passed_check) => {
-                let summary = "nothing to run".to_owned();
-                return Self { state: State::Error, retry: Retry::Never, summary };
-            }
-            Effect::None if run.subject.is_deploy() => {
-                format!("deployed {} in {took}", run.subject.reference)
-            }
-            Effect::None => describe_pass(run, &took),
-            Effect::Cancelled | Effect::MachineBroke => {
-                format!("{} after {took}", headline(culprits[0]))
-            }
-            Effect::LostItsTurn | Effect::CannotMerge => headline(culprits[0]),
-            Effect::AwaitsTool | Effect::LacksTool => {
-                let mut missing: Vec<String> = culprits.into_iter().map(headline).collect();
-                missing.dedup();
-                missing.join(", ")
-            }
-            Effect::CodeBroke if !run.names_its_steps() => match &culprits[0].outcome {
-                Some(edited @ Outcome::Edited { .. }) => edited.headline(),
-                _ => format!("{} in {took}", headline(culprits[0])),
-            },
-            Effect::CodeBroke => describe_failures(run),
-            _ if !run.names_its_steps() => headline(culprits[0]),
-            _ => format!("{}: {}", headline(culprits[0]), culprits[0].label),
-        };
-        Self { state: effect.state(), retry: effect.retry(), summary }
+        let effect = run.judged().map(Effect::of_step).min().unwrap_or(Effect::None);
+        if effect == Effect::None && !run.judged().any(StepRecord::speaks_for_green) {
+            let summary = summary::of_idle_run(run);
+            return Self { state: State::Error, retry: Retry::Never, summary };
+        }
+        Self { state: effect.state(), retry: effect.retry(), summary: summary::of(run, effect) }
     }
-}
-
-fn effect_of(step: &StepRecord) -> Effect {
-    Effect::of(step.outcome_or_interrupted())
-}
-
-fn headline(step: &StepRecord) -> String {
-    step.outcome_or_interrupted().headline()
-}
-
-fn describe_pass(run: &Run, took: &str) -> String {
-    let outcomes = || run.steps.iter().map(StepRecord::outcome_or_interrupted);
-    let passed = outcomes().filter(|outcome| outcome.is_pass()).count();
-    let counted = match outcomes().filter(|o| matches!(o, Outcome::Skipped { .. })).count() {
-        _ if !run.names_its_steps() => "passed".to_owned(),
-        0 => format!("{passed} passed"),
-        skipped => format!("{passed} passed, {skipped} skipped"),
-    };
-    let mut origins: Vec<String> = outcomes()
-        .filter_map(|outcome| match outcome {
-            Outcome::Reused { from } => Some(from.to_string()),
-            _ => None,
-        })
-        .collect();
-    let reused = origins.len();
-    origins.sort();
-    origins.dedup();
-    let origins = origins.join(", ");
-    match reused {
-        0 => format!("{counted} in {took}"),
-        _ if reused == passed => format!("{counted}, reused from {origins}"),
-        _ => format!("{counted} in {took}, {reused} reused from {origins}"),
-    }
-}
-
-fn describe_failures(run: &Run) -> String {
-    let counted = run.steps.iter().filter(|step| !step.outcome_or_interrupted().is_neutral());
-    let failed: Vec<&str> = (run.steps.iter())
-        .filter(|step| effect_of(step) < Effect::Incomplete)
-        .map(|step| &*step.label)
-        .collect();
-    // An edit is the one failure whose step seemed to pass, so it is spelled out.
-    let is_edit = |step: &&StepRecord| matches!(step.outcome, Some(Outcome::Edited { .. }));
-    let edits = run.steps.iter().find(is_edit).map(|step| format!(" ({})", headline(step)));
-    let (count, edits) = (counted.count(), edits.unwrap_or_default());
-    format!("{} of {count} failed{edits}: {}", failed.len(), failed.join(", "))
 }
 
 impl State {
@@ -142,7 +70,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::{Fault, Label, Policy, Subject};
+    use crate::model::{Fault, Label, Outcome, Policy, Subject};
 
     fn judge(outcomes: &[Option<Outcome>]) -> Verdict {
         let mut run = Run::new("app", Subject::of_working_dir(None, None), Policy::Commit);
@@ -177,6 +105,11 @@ mod tests {
                 State::Error,
                 Retry::Later,
             ),
+            (
+                Some(Outcome::CannotRun { lacking: tool(), skip: tool() }),
+                State::Error,
+                Retry::Never,
+            ),
             (Some(Outcome::TimedOut { after: Duration::ZERO }), State::Error, Retry::Never),
             (Some(Outcome::Blocked { reason: tool() }), State::Error, Retry::Never),
             (Some(Outcome::Passed), State::Success, Retry::Never),
@@ -196,7 +129,7 @@ mod tests {
         #![proptest_config(crate::seeded(512))]
 
         #[test]
-        fn the_gravest_outcome_decides_in_any_order(ranks in prop::collection::vec(0..11_usize, 1..5)) {
+        fn the_gravest_outcome_decides_in_any_order(ranks in prop::collection::vec(0..12_usize, 1..5)) {
             let ranking = ranking();
             let verdict = judge(&ranks.iter().map(|&rank| ranking[rank].0.clone()).collect::<Vec<_>>());
             let (_, state, retry) = ranking[*ranks.iter().min().unwrap()];

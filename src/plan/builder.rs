@@ -56,7 +56,7 @@ impl PlanBuilder {
         }
         placed.sort();
         let order: Vec<StepId> = placed.into_iter().map(|(_, id)| id).collect();
-        Plan::of_one_job(self.steps).rearranged(&order)
+        Plan::new(self.steps).rearranged(&order)
     }
 
     fn unique(&mut self, group: Option<&LabelGroup>, name: &str) -> Label {

@@ -21,9 +21,8 @@ pub fn plan(manifest: &Manifest, dir: &Path, options: Options, section: &mut Sec
             slip => section.note(manifest::FILE, slip.unwrap_or(unknown)),
         }
     }
-    let says_nothing = manifest.checks.is_empty()
-        && manifest.dirs.is_none()
-        && manifest.detect.is_none()
+    let says_nothing = !manifest.makes_a_plan()
+        && manifest.workflows.is_none()
         && manifest.cache.is_none()
         && manifest.allow_edits.is_none();
     if says_nothing && section.is_empty() && manifest.is_written {

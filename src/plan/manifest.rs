@@ -6,8 +6,8 @@ use globset::Glob;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::config::json;
 use crate::config::values::{Env, PathGlobs, Span, Text};
+use crate::config::{WorkflowSetting, json};
 use crate::error::Problem;
 use crate::model::Kind;
 use crate::text;
@@ -39,6 +39,9 @@ pub struct Manifest {
     /// config's `allow_edits` wins.
     #[schemars(with = "Option<Vec<String>>")]
     pub allow_edits: Option<PathGlobs>,
+    /// Whether the GitHub Actions workflows decide, beside any `checks`, and which of their jobs run.
+    /// Only the top folder's file counts, and the config's `workflows` wins.
+    pub workflows: Option<WorkflowSetting>,
     #[serde(skip)]
     pub(super) is_written: bool,
     #[serde(flatten)]
@@ -109,8 +112,14 @@ impl Manifest {
         Ok(loaded.map(|manifest| Self { is_written: true, ..manifest }).unwrap_or_default())
     }
 
+    /// Whether it has a say in which steps there are.
+    pub fn makes_a_plan(&self) -> bool {
+        !self.checks.is_empty() || self.dirs.is_some() || self.detect.is_some()
+    }
+
     pub(super) fn unknown_keys(&self) -> Vec<UnknownKey> {
-        const TOP: &[&str] = &["$schema", "dirs", "detect", "checks", "cache", "allow_edits"];
+        const TOP: &[&str] =
+            &["$schema", "dirs", "detect", "checks", "cache", "allow_edits", "workflows"];
         const CHECK: &[&str] =
             &["label", "run", "kind", "needs", "timeout", "env", "dir", "inputs"];
         let describe = |place: &str, key: &str, known: &[&'static str]| UnknownKey {

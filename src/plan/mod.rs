@@ -16,14 +16,15 @@ use anyhow::Result;
 
 use self::builder::PlanBuilder;
 use self::listing::Listings;
-use crate::model::{Command, Label, Plan, Step};
+use crate::model::{Command, Label, Plan, PlanSource, Step};
 
 pub use request::{Launch, Options, Request};
 
 /// The plan for a config's `check`.
 pub fn of_config(key: &str, script: &str, root: &Path) -> Plan {
     let command = Command::new(["sh", "-c", script], root);
-    Plan::of_one_job(vec![Step::new(Label::bare(key), None, root.to_owned(), command.into())])
+    Plan::new(vec![Step::new(Label::bare(key), None, root.to_owned(), command.into())])
+        .made_by(PlanSource::Config)
 }
 
 /// The project's own steps, in the order to run them.
@@ -39,8 +40,8 @@ pub fn discover(request: &Request<'_>) -> Result<Plan> {
     let scans: Vec<_> = starts.iter().map(folders_from).collect();
 
     let mut builder = PlanBuilder::default();
-    let scan = detect::Scan::new(request, scans.iter().flatten(), &listings);
-    let mut tasks = mise::Tasks::new(request);
+    let (mut tasks, mut detected) = (mise::Tasks::new(request), Vec::new());
+    let mut has_tasks = false;
     for folders in &scans {
         // A folder's tasks take the place of detection there and in the folders below it.
         let mut replaced = Vec::new();
@@ -49,8 +50,21 @@ pub fn discover(request: &Request<'_>) -> Result<Plan> {
                 replaced.push(&folder.path);
             }
             if folder.detects && !replaced.iter().any(|above| folder.path.starts_with(above)) {
-                detect::plan(&scan, folder, &mut builder);
+                detected.push(folder);
             }
+        }
+        has_tasks |= !replaced.is_empty();
+    }
+    let source = match (has_tasks, request.options.has_workflows, &detected[..]) {
+        (true, ..) => PlanSource::Mise,
+        (_, true, _) => PlanSource::Workflows,
+        (.., []) => PlanSource::Checks,
+        _ => PlanSource::Detection,
+    };
+    if source != PlanSource::Workflows {
+        let scan = detect::Scan::new(request, scans.iter().flatten(), &listings);
+        for folder in detected {
+            detect::plan(&scan, folder, &mut builder);
         }
     }
     // These come last, since they may rely on what any folder's install leaves.
@@ -62,5 +76,5 @@ pub fn discover(request: &Request<'_>) -> Result<Plan> {
             Err(cause) => section.broken(manifest::FILE, cause),
         }
     }
-    Ok(builder.finish())
+    Ok(builder.finish().made_by(source))
 }

@@ -10,6 +10,8 @@ use crate::sys::{Cmd, Environment};
 pub struct Options {
     /// The plan is for a verdict, which a slip in the set-up must not turn green.
     pub for_verdict: bool,
+    /// Workflows take the place of detection, unless there are mise tasks.
+    pub has_workflows: bool,
     pub no_fix: bool,
     pub no_build: bool,
     /// Nothing that was installed or tested earlier is trusted.

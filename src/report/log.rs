@@ -1,5 +1,6 @@
 //! Printing logs, finished or growing.
 
+use std::collections::HashSet;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use fs_err::File;
 use super::ansi::{self, Sanitiser};
 use super::out::{self, BOLD};
 use crate::error::Problem;
-use crate::model::{Run, StepId};
+use crate::model::{PlanSource, Run, StepId};
 use crate::store::RunFolder;
 use crate::sys::files;
 
@@ -66,41 +67,73 @@ pub fn print_run(
     choose: impl Fn(&Run) -> Result<Vec<StepId>>,
     follow: bool,
 ) -> Result<()> {
-    let refresh = |run: &mut Run| -> Result<()> {
-        std::thread::sleep(LOOK_EVERY);
-        *run = folder.load()?.context("the run's folder has gone")?;
-        Ok(())
-    };
-    while follow && run.running && run.steps.is_empty() {
-        refresh(&mut run)?;
-    }
-    let (chosen, mut to) = (choose(&run)?, out::stdout());
-    let has_headings = chosen.len() > 1;
-    for id in chosen {
-        let is_open = |run: &Run| follow && run.running && run.steps[id].outcome.is_none();
-        while is_open(&run) && !run.steps[id].started {
-            refresh(&mut run)?;
+    let (mut printed, mut open_job, mut to) = (HashSet::new(), None::<StepId>, out::stdout());
+    loop {
+        let is_live = follow && run.running;
+        // A workflow's jobs and steps become known as the run goes on.
+        let may_grow = is_live && (run.steps.is_empty() || run.source == PlanSource::Workflows);
+        let chosen = if may_grow { choose(&run).unwrap_or_default() } else { choose(&run)? };
+        open_job.take_if(|job| !is_live || run.steps[*job].outcome.is_some());
+        let is_next = |id: &StepId| {
+            !printed.contains(id) && open_job.is_none_or(|job| run.steps[*id].job == Some(job))
+        };
+        let next: Vec<StepId> = chosen
+            .iter()
+            .copied()
+            .filter(is_next)
+            .take(if may_grow { 1 } else { usize::MAX })
+            .collect();
+        match next[..] {
+            [] if may_grow => refresh(folder, &mut run)?,
+            [] => break,
+            _ => {}
         }
-        let reader = Reader::open(&folder.step_log(id))?;
-        if reader.is_none() && run.steps[id].started {
-            bail!(pruned());
+        for id in next {
+            printed.insert(id);
+            open_job = run.steps[id].is_job.then_some(id).or(open_job);
+            print_step(folder, &mut run, id, chosen.len() > 1 || may_grow, follow, &mut to)?;
         }
-        // A step that did not start has no log, or one that it borrowed.
-        if has_headings || !run.steps[id].started {
-            writeln!(to, "{}", out::paint(BOLD, run.heading(id)))?;
-        }
-        let Some(mut reader) = reader else { continue };
-        reader.copy_new(&mut to)?;
-        while is_open(&run) {
-            refresh(&mut run)?;
-            reader.copy_new(&mut to)?;
-        }
-        reader.finish(&mut to)?;
     }
     if follow {
         folder.await_end()?;
     }
     Ok(())
+}
+
+fn refresh(folder: &RunFolder, run: &mut Run) -> Result<()> {
+    std::thread::sleep(LOOK_EVERY);
+    *run = folder.load()?.context("the run's folder has gone")?;
+    Ok(())
+}
+
+fn print_step(
+    folder: &RunFolder,
+    run: &mut Run,
+    id: StepId,
+    has_heading: bool,
+    follow: bool,
+    to: &mut impl Write,
+) -> Result<()> {
+    let is_open = |run: &Run| follow && run.running && run.steps[id].outcome.is_none();
+    // Its log comes a moment after its row.
+    while is_open(run) && !(run.steps[id].started && folder.step_log(id).exists()) {
+        refresh(folder, run)?;
+    }
+    let reader = Reader::open(&folder.step_log(id))?;
+    if reader.is_none() && run.steps[id].started && !run.running {
+        bail!(pruned());
+    }
+    // A step that did not start has no log, or one that it borrowed.
+    if has_heading || !run.steps[id].started {
+        writeln!(to, "{}", out::paint(BOLD, run.heading(id)))?;
+    }
+    let Some(mut reader) = reader else { return Ok(()) };
+    reader.copy_new(to)?;
+    while is_open(run) && !run.steps[id].is_job {
+        refresh(folder, run)?;
+        reader.copy_new(to)?;
+    }
+    reader.finish(to)
 }
 
 fn pruned() -> Problem {

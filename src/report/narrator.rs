@@ -93,7 +93,8 @@ impl<'a> Narrator<'a> {
                 step.went_wrong() && !step.started && !step.outcome_or_interrupted().is_cut_short()
             };
             for step in run.steps.iter().filter(has_more) {
-                self.warn(&format!("{}: {}", run.repo, step.outcome_or_interrupted()));
+                let job = if step.is_job { format!("{}: ", step.label) } else { String::new() };
+                self.warn(&format!("{}: {job}{}", run.repo, step.outcome_or_interrupted()));
             }
         }
         if !self.is_json {
@@ -121,7 +122,8 @@ impl<'a> Narrator<'a> {
         let is_wanted = self.is_terminal
             || run.steps[id].went_wrong()
             || self.detail == Detail::Steps { is_verbose: true };
-        if !is_wanted {
+        // A job's steps speak for it.
+        if !is_wanted || run.steps[id].is_job {
             return;
         }
         let step = Shown::new(run, &self.store.repo(&run.repo).run(run.id), id);

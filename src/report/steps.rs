@@ -11,7 +11,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use super::ansi::Sanitiser;
 use super::out::{self, BOLD, DIM};
 use super::{log, summary};
-use crate::model::{Policy, Run, StepId};
+use crate::model::{Label, Policy, Run, StepId, StepRecord};
 use crate::store::RunFolder;
 use crate::text;
 
@@ -55,9 +55,18 @@ impl Shown {
         let step = &run.steps[id];
         Self {
             id,
-            label: text::printable(&step.label).into_owned(),
+            label: text::printable(&run.full_label(id)).into_owned(),
             heading: out::paint(BOLD, run.heading(id)),
-            row: (step.started && !run.is_one_command()).then(|| summary::row(step, run.policy)),
+            row: (step.started && !run.is_one_command()).then(|| {
+                summary::row(
+                    &StepRecord {
+                        label: Label::bare(&run.full_label(id)),
+                        job: None,
+                        ..step.clone()
+                    },
+                    run.policy,
+                )
+            }),
             log: folder.step_log(id),
             went_wrong: step.went_wrong(),
             // Before a push, a linter's first findings matter as much as its last.

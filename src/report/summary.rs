@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::out::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
 use crate::engine::fixes::Fixes;
-use crate::model::{Action, Grade, Outcome, Plan, Policy, Run, Step, StepRecord};
+use crate::model::{Action, Grade, Outcome, Plan, Policy, Run, Step, StepId, StepRecord};
 use crate::store::RunFolder;
 use crate::store::overview::Brief;
 use crate::text;
@@ -27,8 +27,9 @@ pub fn row(step: &StepRecord, policy: Policy) -> String {
     let outcome = step.outcome_or_interrupted();
     let grade = policy.grade(step.kind, outcome);
     let mut row = format!(
-        "{}  {}",
+        "{}  {}{}",
         out::paint(out::style_of_grade(grade).bold(), grade),
+        step.indent(),
         out::paint(PLAIN, &step.label)
     );
     if step.started {
@@ -42,7 +43,7 @@ pub fn row(step: &StepRecord, policy: Policy) -> String {
 }
 
 pub fn rows(run: &Run) -> Vec<String> {
-    run.steps.iter().map(|step| row(step, run.policy)).collect()
+    run.step_ids().map(|id| row(&run.steps[id], run.policy)).collect()
 }
 
 /// The end of `local-ci check`.
@@ -120,7 +121,7 @@ pub fn plan_json(plan: &Plan) -> Value {
 pub fn run_json(run: &Run, folder: &RunFolder, fixes: &[Fixes]) -> Value {
     let mut record = json!(run);
     record["result"] = json!(run.policy.grade_all(&run.steps).result_word());
-    for (id, step) in run.step_ids().zip(&run.steps) {
+    for (id, step) in StepId::of_all(&run.steps).zip(&run.steps) {
         let log = Some(folder.step_log(id)).filter(|log| log.exists());
         record["steps"][id.0]["grade"] = json!(step.grade(run.policy));
         record["steps"][id.0]["log"] = json!(log.map(|log| log.display().to_string()));

@@ -9,11 +9,11 @@ use serde_json::{Map, Value, json};
 use super::config_file::ConfigFile;
 use super::programs;
 use crate::config::{Config, Repo, RepoName};
-use crate::engine::{LocalProject, Project};
+use crate::engine::{LocalProject, Preview, Project};
 use crate::error::Problem;
 use crate::git::refs::Refs;
 use crate::git::remote::Remote;
-use crate::model::{Event, Listener, Plan, Slug};
+use crate::model::{Event, Listener, Slug};
 use crate::store::Store;
 use crate::store::caches::WorkspaceId;
 use crate::workspace::CommitSource;
@@ -36,7 +36,7 @@ pub struct Added {
     pub was_there: bool,
     pub branches: Vec<String>,
     /// What a poll would run on the first of them.
-    pub plan: Plan,
+    pub preview: Preview,
 }
 
 impl Add {
@@ -80,16 +80,16 @@ impl Add {
                 listener.hear(Event::Warning(&format!("could not check it out: {error:#}")));
             }
         }
-        let plan = Project::configured(&store, repo).preview(&top)?;
+        let preview = Project::configured(&store, repo).preview(&top)?;
 
-        let folders = programs::folders_for_cron(&programs::of_repo(repo, plan.steps()));
+        let folders = programs::folders_for_cron(&programs::of_repo(repo, preview.plan.steps()));
         let config = ConfigFile::edit(config, |file| {
             for folder in folders.iter().filter(|folder| !config.path.contains(folder)) {
                 file.list("path")?.extend(folder.to_str().map(Value::from));
             }
             file.set_repo(&name, &keys)
         })?;
-        Ok(Added { config, name, was_there, branches, plan })
+        Ok(Added { config, name, was_there, branches, preview })
     }
 
     /// The repo's slug, and the URL that the user fetches it from.

@@ -25,6 +25,8 @@ pub enum Lane {
     ByHand,
     Deploys,
     WorkingDir,
+    /// Workflows on a picture of the working directory.
+    Snapshots,
 }
 
 /// Each slot has a workspace of its own in each lane.
@@ -33,14 +35,16 @@ pub struct WorkspaceId {
     pub lane: Lane,
     /// Counted from 1.
     pub slot: usize,
+    /// Each of a run's jobs that run at once has another. Counted from 1.
+    pub seat: usize,
 }
 
 impl WorkspaceId {
     /// The one that `add` fills, and that previews read.
-    pub const FIRST: Self = Self { lane: Lane::NamedBranches, slot: 1 };
+    pub const FIRST: Self = Self { lane: Lane::NamedBranches, slot: 1, seat: 1 };
 
     pub fn of(run: &Run) -> Self {
-        Self { lane: Lane::of(run.subject.trigger()), slot: run.slot.unwrap_or(1) }
+        Self { lane: Lane::of(run.subject.trigger()), slot: run.slot.unwrap_or(1), seat: 1 }
     }
 }
 
@@ -90,17 +94,37 @@ impl Store {
 
 impl RepoStore {
     /// The workspace and its steps' caches. The names that we use in it start with a dot.
-    pub fn lane_folder(&self, WorkspaceId { lane, slot }: WorkspaceId) -> CacheFolder {
+    pub fn lane_folder(&self, WorkspaceId { lane, slot, seat }: WorkspaceId) -> CacheFolder {
         let kind = match lane {
             Lane::NamedBranches => "named",
             Lane::Topics => "topics",
             Lane::ByHand => "by-hand",
+            Lane::Snapshots => "snapshots",
             // A repo's deploys go one at a time, and may rely on the path.
             Lane::Deploys => return CacheFolder(self.dir.join(WORKSPACES).join("deploy")),
             Lane::WorkingDir => return CacheFolder(self.dir.join(WORKING_DIR_CACHE)),
         };
         let name = if slot == 1 { kind.to_owned() } else { format!("{kind}-{slot}") };
+        let name = if seat == 1 { name } else { format!("{name}-job{seat}") };
         CacheFolder(self.dir.join(WORKSPACES).join(name))
+    }
+
+    /// The first seat beside `id` that no job has, which is ours while the lock lives.
+    pub fn take_seat(&self, mut id: WorkspaceId) -> Result<(WorkspaceId, fs::File)> {
+        loop {
+            let path = self.lane_folder(id).0.with_added_extension("seat");
+            files::create_parent(&path)?;
+            match lock::try_exclusive(&path)? {
+                Some(lock) => return Ok((id, lock)),
+                None => id.seat += 1,
+            }
+        }
+    }
+
+    /// The folders of all the seats that have been beside `id`, its own first.
+    pub fn seat_folders(&self, id: WorkspaceId) -> impl Iterator<Item = CacheFolder> {
+        let others = (2..).map(move |seat| self.lane_folder(WorkspaceId { seat, ..id }));
+        [self.lane_folder(id)].into_iter().chain(others.take_while(|it| it.lock_path().exists()))
     }
 
     /// Where commits are checked out.

@@ -8,7 +8,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::{RunFolder, Store, versioned};
-use crate::model::{Destination, Run, RunId, Sha, UnsentStatuses};
+use crate::model::{Destination, Run, RunId, Sha, Status, UnsentStatuses};
 use crate::sys::Token;
 use crate::sys::files::{self, Durability};
 use crate::sys::lock;
@@ -25,9 +25,16 @@ pub struct Entry {
     /// `None` until the run is recorded.
     #[serde(rename = "debt")]
     pub unsent: Option<UnsentStatuses>,
+    /// The final statuses of jobs that GitHub took while the run went on.
+    #[serde(skip)]
+    pub posted_early: Vec<Status>,
 }
 
 impl Entry {
+    pub fn new(run: Run, token: Token, destination: Option<Destination>) -> Self {
+        Self { run, token, destination, unsent: None, posted_early: Vec::new() }
+    }
+
     /// Whether it is for a run of this commit that is not recorded yet.
     pub fn is_open_on(&self, repo: &str, sha: &Sha) -> bool {
         self.unsent.is_none() && self.run.repo == repo && self.sha() == sha

@@ -176,7 +176,7 @@ impl RunFolder {
         }
     }
 
-    /// A line is the whole run, or `[id, step]` for one step of it.
+    /// A line is the whole run, or `[id, step]` for one step of it, which may be the next.
     pub fn load_progress(&self) -> Result<Option<Run>> {
         let path = self.path.join(PROGRESS);
         let bytes = files::if_present(fs::read(&path))?.unwrap_or_default();
@@ -193,7 +193,11 @@ impl RunFolder {
                 serde_json::from_slice(line).with_context(damaged)?;
             let run = run.as_mut().with_context(damaged)?;
             run.duration = run.duration.max(step.offset + step.duration);
-            *run.steps.get_mut(id.0).with_context(damaged)? = step;
+            if id.0 == run.steps.len() {
+                run.steps.push(step);
+            } else {
+                *run.steps.get_mut(id.0).with_context(damaged)? = step;
+            }
         }
         Ok(run)
     }

@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 
 use nix::libc;
-use nix::sys::signal::{SIGCHLD, raise};
 use nix::sys::stat::Mode;
 
-use super::interrupt;
+use super::{interrupt, wakeup};
 use crate::model::Outcome;
 
 /// Each line is a reason in JSON, and an empty one ends the listening.
@@ -30,8 +29,7 @@ impl CancelLine {
             let mut reasons = lines.map_while(|line| serde_json::from_str::<Outcome>(&line).ok());
             if let Some(first) = reasons.next() {
                 interrupt::set_cancelled(Some(first));
-                // Every wait listens for this signal.
-                let _ = raise(SIGCHLD);
+                wakeup::wake_all();
                 reasons.for_each(drop);
             }
         })?;

@@ -11,7 +11,7 @@ use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, Upda
 use waitpid_any::WaitHandle;
 
 use super::interrupt;
-use super::token::{self, ProcessRole, Token};
+use super::token::{ProcessRole, Token};
 use crate::model::StepId;
 
 /// How long a process gets between TERM and KILL.
@@ -140,7 +140,7 @@ impl ProcessSet {
         let mark = format!("{name}={value}");
         let is_mark = |entry: &OsString| entry.as_bytes().starts_with(mark.as_bytes());
         // The limit does not say which step.
-        let limit = self.token.limit_mark(self.role).filter(|_| self.role == ProcessRole::Steps);
+        let goes_by_limit = self.role == ProcessRole::Steps;
         (system.processes().values())
             .filter(|process| process.status() != ProcessStatus::Zombie)
             .filter(|process| unix_pid(process.pid()) != Pid::this())
@@ -156,8 +156,7 @@ impl ProcessSet {
                 },
                 parent: process.parent().map(unix_pid),
                 is_marked: process.environ().iter().any(is_mark)
-                    || limit
-                        .is_some_and(|mark| token::has_limit_mark(unix_pid(process.pid()), mark)),
+                    || goes_by_limit && self.token.is_limit_mark_of(unix_pid(process.pid())),
             })
             .collect()
     }

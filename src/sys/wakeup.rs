@@ -74,6 +74,11 @@ impl Drop for Wakeup {
     }
 }
 
+/// Has every [`Wakeup`] of this process look again.
+pub fn wake_all() {
+    let _ = signal_hook::low_level::raise(SIGCHLD);
+}
+
 /// Sleeps, but not past a request to stop.
 pub fn pause(length: Duration) -> io::Result<()> {
     let (wakeup, end) = (Wakeup::new()?, Instant::now() + length);

@@ -1,22 +1,26 @@
 //! One workflow file, checked as GitHub checks it before it starts any job.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 
 use github_actions_models::common::Uses;
 
 use super::yaml::Node;
 use super::{Mistake, schema};
-use crate::config::json;
-use crate::sys::files;
 
-pub const FOLDER: &str = ".github/workflows";
+/// GitHub's limit.
+const MOST_STEPS: usize = 1000;
+/// In one file.
+const MOST_JOBS: usize = 1000;
 
 pub struct Workflow {
+    /// As the repository names the file.
+    pub path: String,
     pub on: Node,
-    pub env: Option<Node>,
+    pub keys: Node,
     /// Each after all that it needs, and else in the file's order.
     pub jobs: Vec<Job>,
+    /// Whether it looks at the event's fields, such as a commit's message.
+    pub reads_event: bool,
 }
 
 #[derive(Clone)]
@@ -25,24 +29,8 @@ pub struct Job {
     pub keys: Node,
 }
 
-/// The workflow files of the checkout at `top`, by name.
-pub fn all_in(top: &Path) -> Vec<PathBuf> {
-    let is_yaml = |path: &PathBuf| path.extension().is_some_and(|it| it == "yml" || it == "yaml");
-    let mut all: Vec<PathBuf> = files::paths_in(&top.join(FOLDER)).filter(is_yaml).collect();
-    all.sort();
-    all
-}
-
 impl Workflow {
-    pub fn load(path: &Path) -> Result<Self, Mistake> {
-        match json::read(path, "the file") {
-            Ok(Some(source)) => Self::parse(&source),
-            Ok(None) => Mistake::at(1, "there is no such file"),
-            Err(problem) => Mistake::at(1, format!("{}; {}", problem.cause, problem.fix)),
-        }
-    }
-
-    fn parse(source: &str) -> Result<Self, Mistake> {
+    pub fn parse(path: &str, source: &str) -> Result<Self, Mistake> {
         let top = Node::parse(source)?;
         schema::check(&top)?;
         let (Some(on), Some(jobs)) =
@@ -50,9 +38,27 @@ impl Workflow {
         else {
             return Mistake::at(top.line, "it needs `on`, and `jobs` with at least one job");
         };
+        if jobs.entries().len() > MOST_JOBS {
+            return Mistake::at(jobs.line, format!("it has over {MOST_JOBS} jobs"));
+        }
         let jobs = jobs.entries().iter().map(|(id, keys)| Job::checked(id, keys));
         let jobs = in_order(jobs.collect::<Result<_, _>>()?)?;
-        Ok(Self { on: on.clone(), env: top.get("env").cloned(), jobs })
+        let reads_event = source.contains("github.event.");
+        Ok(Self { path: path.to_owned(), on: on.clone(), keys: top, jobs, reads_event })
+    }
+
+    /// What `on` says of the event, if it names it. That may be nothing.
+    pub fn event(&self, name: &str) -> Option<&Node> {
+        self.on.get(name).or_else(|| self.on.items().iter().find(|item| item.text() == name))
+    }
+
+    /// The places in `jobs` of those that `job` needs.
+    pub fn needed_by(&self, job: &Job) -> impl Iterator<Item = usize> {
+        let place = |need: &Node| {
+            let need = need.text();
+            self.jobs.iter().position(|other| other.id.eq_ignore_ascii_case(&need))
+        };
+        job.needs().iter().filter_map(place).collect::<Vec<_>>().into_iter()
     }
 }
 
@@ -69,6 +75,12 @@ impl Job {
         let job = Self { id: checked_id(id)?, keys: keys.clone() };
         if job.steps().is_empty() && keys.get("uses").is_none() {
             return Mistake::at(id.line, format!("the job `{}` has no steps", job.id));
+        }
+        if job.steps().len() > MOST_STEPS {
+            return Mistake::at(
+                id.line,
+                format!("the job `{}` has over {MOST_STEPS} steps", job.id),
+            );
         }
         let mut ids = HashSet::new();
         for id in job.steps().iter().filter_map(|step| step.get("id")) {
@@ -138,7 +150,7 @@ mod tests {
                 source.splice(*at..at + length, new.chars());
             }
             let source = String::from_iter(source);
-            match Workflow::parse(&source) {
+            match Workflow::parse("ci.yml", &source) {
                 Ok(workflow) => prop_assert!(!workflow.jobs.is_empty()),
                 Err(Mistake { line, .. }) => prop_assert!(!edits.is_empty() && line <= source.lines().count() + 1),
             }

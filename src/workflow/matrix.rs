@@ -17,7 +17,11 @@ pub struct Leg {
 impl Leg {
     /// The `matrix` context.
     pub fn context(&self) -> Value {
-        Value::object(self.values.iter().cloned())
+        if self.values.is_empty() {
+            Value::Null
+        } else {
+            Value::object(self.values.iter().cloned())
+        }
     }
 
     /// What follows a job's name, such as ` (3.12, ubuntu-latest)`.

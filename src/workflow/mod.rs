@@ -1,22 +1,35 @@
-//! GitHub Actions workflows: reading them, and working out which jobs they hold.
+//! GitHub Actions workflows: which of them start, which jobs they hold, and what each step does.
 //!
-//! Start at `jobs.rs`. `file.rs` gives it only workflows that GitHub would accept.
+//! `files.rs` reads them and `trigger.rs` says which start. `board/` then hands out their jobs as those
+//! become ready, and `job/` takes one through its steps on a [`Machine`].
 
+mod board;
+mod checkout;
+pub mod commands;
+mod event;
 pub mod expression;
 mod file;
+mod files;
 mod filling;
 mod filter;
 mod inputs;
-mod jobs;
+mod job;
+mod lacks;
 mod matrix;
 mod placement;
 mod schema;
+mod search;
+mod secrets;
 mod trigger;
 mod yaml;
 
-pub use jobs::{FoundJob, find_jobs};
-pub use placement::Prospect;
-pub use trigger::PullRequest;
+use crate::model::Outcome;
+
+pub use board::{Board, Forecast, News, Prospect, Terms};
+pub use event::Particulars;
+pub use files::Workflows;
+pub use job::{JobEnding, Machine, Places, Task};
+pub use trigger::{Change, Started};
 
 /// What is wrong with a workflow, and on which line.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,5 +41,9 @@ struct Mistake {
 impl Mistake {
     fn at<T>(line: usize, what: impl Into<String>) -> Result<T, Self> {
         Err(Self { line, what: what.into() })
+    }
+
+    fn in_file(self, path: &str) -> Outcome {
+        Outcome::InvalidWorkflow { place: format!("{path}:{}", self.line), cause: self.what }
     }
 }

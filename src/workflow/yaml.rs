@@ -1,7 +1,7 @@
 //! YAML as a tree in which every node knows its line.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
@@ -25,9 +25,9 @@ pub struct Node {
 #[derive(Debug, Clone)]
 pub enum Content {
     Scalar(Value),
-    List(Rc<[Node]>),
+    List(Arc<[Node]>),
     /// Each key is a scalar.
-    Map(Rc<[(Node, Node)]>),
+    Map(Arc<[(Node, Node)]>),
 }
 
 /// A list or map whose end is still to come.
@@ -101,7 +101,14 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
-        self.entries().iter().find(|(own, _)| own.text() == key).map(|(_, value)| value)
+        let is_meant =
+            |own: &Self| matches!(&own.content, Content::Scalar(Value::Text(own)) if **own == *key);
+        self.entries().iter().find(|(own, _)| is_meant(own)).map(|(_, value)| value)
+    }
+
+    /// Like [`Self::get`]. A key with no value is as good as none.
+    pub fn given(&self, key: &str) -> Option<&Self> {
+        self.get(key).filter(|value| !value.is_null())
     }
 
     /// A list's items. Anything else but null stands for a list of one.

@@ -24,12 +24,13 @@ use crate::text;
 
 // Our own names in the lane's folder.
 const ASIDE: &str = ".aside";
+const PARKED: &str = ".parked";
 const INVENTORY: &str = ".inventory";
 /// A copy of each repository's index, which tells git what it wrote last time.
 const INDEXES: &str = ".indexes";
 
 pub struct Workspace {
-    top: PathBuf,
+    pub top: PathBuf,
     /// What we keep beside the files, out of a check's sight.
     lane_folder: PathBuf,
 }
@@ -46,8 +47,23 @@ impl Workspace {
         Ok(Self { top: lane_folder.join(&records.name), lane_folder })
     }
 
-    pub fn check_out(&self, mirror: &Mirror, sha: &Sha, seen: &Seen) -> Result<CheckedOut> {
+    /// Where its files are while a job has an empty folder in their place.
+    pub fn parked(&self) -> PathBuf {
+        self.lane_folder.join(PARKED)
+    }
+
+    pub fn unpark(&self) -> Result<()> {
         files::open_up(&self.lane_folder, &fs::metadata(&self.lane_folder)?)?;
+        if files::is_real_dir(&self.parked()) {
+            files::discard(&self.top)?;
+            fs::rename(self.parked(), &self.top)?;
+        }
+        Ok(())
+    }
+
+    /// Makes it a fresh clone of `sha`, whatever is beside it.
+    pub fn check_out(&self, mirror: &Mirror, sha: &Sha, seen: &Seen) -> Result<CheckedOut> {
+        self.unpark()?;
         let aside = SetAside::new(&self.top, self.lane_folder.join(ASIDE));
         // With no inventory the last checkout did not finish, so no step has been here since.
         let before = Inventory::take(&self.lane_folder.join(INVENTORY))?;
@@ -62,7 +78,6 @@ impl Workspace {
             None => self.fill_from_nothing(mirror, sha, seen)?,
         };
         test_hooks::crash_point("checkout");
-        self.sweep_beside()?;
         inventory.save(&self.lane_folder.join(INVENTORY))?;
         let files = scan.folders.into_iter().flat_map(|folder| folder.files).collect();
         CheckedOut::new(self.top.clone(), trees, files, Some(aside), &self.lane_folder)
@@ -91,7 +106,7 @@ impl Workspace {
     }
 
     /// Removes what checks left beside the files, such as `../build`, which a fresh clone would lack.
-    fn sweep_beside(&self) -> Result<()> {
+    pub fn sweep_beside(&self) -> Result<()> {
         for entry in fs::read_dir(&self.lane_folder)? {
             let path = entry?.path();
             if path.ends_with(STEP_CACHES) && files::is_real_dir(&path) {
@@ -102,7 +117,7 @@ impl Workspace {
                 continue;
             }
             let stays = path == self.top
-                || [ASIDE, INDEXES].iter().any(|ours| path.ends_with(ours))
+                || [ASIDE, INDEXES, INVENTORY].iter().any(|ours| path.ends_with(ours))
                 || files::is_discarded(&path)
                 || cargo::is_target_folder(&path)
                     && cargo::keep_only_dependencies(&path, &self.top).unwrap_or(false)

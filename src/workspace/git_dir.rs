@@ -9,6 +9,7 @@ use fs_err as fs;
 
 use super::lfs;
 use super::mirror::Mirror;
+use crate::git::config_text;
 use crate::git::refs::Refs;
 use crate::model::Sha;
 use crate::sys::files;
@@ -64,16 +65,12 @@ fn config(url: Option<&str>, default: Option<&str>) -> String {
     lines.extend(CORE_SETTINGS.map(|(key, value)| format!("\t{key} = {value}")));
     lines.push("[submodule]\n\tactive = .".to_owned());
     if let Some(url) = url {
-        lines.push(format!("[remote \"origin\"]\n\turl = {}", quoted(url)));
+        lines.push(format!("[remote \"origin\"]\n\turl = {}", config_text(url)));
         lines.push("\tfetch = +refs/heads/*:refs/remotes/origin/*".to_owned());
     }
     if let Some(branch) = default {
-        let (name, merge) = (quoted(branch), quoted(&format!("refs/heads/{branch}")));
+        let (name, merge) = (config_text(branch), config_text(&format!("refs/heads/{branch}")));
         lines.push(format!("[branch {name}]\n\tremote = origin\n\tmerge = {merge}"));
     }
     lines.join("\n") + "\n"
-}
-
-fn quoted(value: &str) -> String {
-    format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }

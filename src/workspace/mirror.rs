@@ -13,9 +13,11 @@ use walkdir::WalkDir;
 
 use crate::git::refs::Refs;
 use crate::git::remote::{DOWNLOAD_TIMEOUT, Remote};
+use crate::git::snapshot::Snapshotter;
 use crate::git::{self, Checkout, Commit, Git};
 use crate::model::Sha;
 use crate::sys::files::{self, Durability};
+use crate::sys::parallel;
 use crate::{error, text};
 
 /// Each is linked into the workspace for every run.
@@ -109,6 +111,21 @@ impl Mirror {
         })
     }
 
+    /// Brings the files of the user's checkout as they are now, and origin's refs as that last saw them.
+    pub fn snapshot(&self, scratch: &Path) -> Result<(Commit, Seen)> {
+        let users = self.checkout.as_ref().context("only a checkout has a snapshot")?;
+        self.adding_objects(|| {
+            self.prepare()?;
+            let not_asked = Err("it was not asked".to_owned());
+            let (seen, snapshotter) = parallel::both(
+                || self.fetch_for_checkout(users.head.as_ref(), &not_asked, users),
+                || Snapshotter::new(&users.top, scratch),
+            );
+            let sha = snapshotter?.commit(users.head.as_ref(), &self.dir.join("objects/pack"))?;
+            self.conclude(&sha, seen?)
+        })
+    }
+
     /// Tells the changes that `work` makes from a check's, which can reach the same files through
     /// its own links to them.
     pub fn adding_objects<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -145,12 +162,16 @@ impl Mirror {
     fn fetch_listed(&self, sha: &Sha, listed: &Result<Refs, String>) -> Result<(Commit, Seen)> {
         self.prepare()?;
         let seen = if let Some(users) = &self.checkout {
-            self.fetch_for_checkout(sha, listed, users)?
+            self.fetch_for_checkout(Some(sha), listed, users)?
         } else {
             let refs = listed.clone().map_err(anyhow::Error::msg)?;
             self.bring_from_origin(refs.tips().chain([sha]))?;
             Seen { refs, origin_fault: None }
         };
+        self.conclude(sha, seen)
+    }
+
+    fn conclude(&self, sha: &Sha, seen: Seen) -> Result<(Commit, Seen)> {
         let commit = self.git().commit(sha.as_str())?;
         let commit = commit.with_context(|| format!("{sha} is no commit"))?;
         self.hold(&seen.refs.tips().chain([sha]).cloned().collect())?;
@@ -161,7 +182,7 @@ impl Mirror {
     /// A laptop with no network can still check a commit.
     fn fetch_for_checkout(
         &self,
-        sha: &Sha,
+        sha: Option<&Sha>,
         listed: &Result<Refs, String>,
         users: &Checkout,
     ) -> Result<Seen> {
@@ -176,7 +197,7 @@ impl Mirror {
         };
         let mut local = self.remote_at(&users.top.to_string_lossy());
         local.git = local.git.setting("protocol.file.allow=always");
-        self.bring(&local, seen.refs.tips().chain([sha]))?;
+        self.bring(&local, seen.refs.tips().chain(sha))?;
         Ok(seen)
     }
 

@@ -8,6 +8,7 @@ mod checked_out;
 mod clean;
 mod git_dir;
 mod inventory;
+mod job_folder;
 mod lfs;
 mod mirror;
 mod scan;
@@ -17,5 +18,6 @@ mod tracked;
 pub mod workdir;
 
 pub use checked_out::CheckedOut;
+pub use job_folder::JobFolder;
 pub use source::{CommitSource, Fetched, unknown_name};
 pub use tracked::TrackedFiles;

@@ -1,6 +1,6 @@
 //! How a run gets a commit's files, and on which terms its steps may change them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -38,14 +38,9 @@ impl Attempt<'_> {
     ) -> Result<JobFiles> {
         let mut checked_out =
             source.check_out(fetched, self.target.workspace(), baseline, self.recorder.folder())?;
-        // One that cannot be read declares nothing here. The plan says what is wrong with it.
-        let own = Manifest::load(&checked_out.top).unwrap_or_default();
-        let configured = |key: fn(&Repo) -> &Option<PathGlobs>| key(self.target.settings?).clone();
-        let cache = configured(|repo| &repo.cache).or(own.cache).unwrap_or_default();
+        let (cache, allow_edits) = declared_paths(self.target.settings, &checked_out.top);
         checked_out.bring_back_caches(&cache)?;
         let has_caches = checked_out.is_workspace() && !cache.patterns.is_empty();
-        let allow_edits =
-            configured(|repo| &repo.allow_edits).or(own.allow_edits).unwrap_or_default();
         Ok(JobFiles { checked_out, has_caches, allow_edits })
     }
 
@@ -57,4 +52,15 @@ impl Attempt<'_> {
         let tracked = TrackedFiles::new(checked_out, &allow_edits, is_local, folder.path())?;
         Ok(EditRule::new(tracked, folder.leavings().join("files")))
     }
+}
+
+/// `cache` and `allow_edits`, from the config or else from the manifest in `top`.
+pub(super) fn declared_paths(repo: Option<&Repo>, top: &Path) -> (PathGlobs, PathGlobs) {
+    // One that cannot be read declares nothing here. The plan says what is wrong with it.
+    let own = Manifest::load(top).unwrap_or_default();
+    let configured = |key: fn(&Repo) -> &Option<PathGlobs>| key(repo?).clone();
+    (
+        configured(|repo| &repo.cache).or(own.cache).unwrap_or_default(),
+        configured(|repo| &repo.allow_edits).or(own.allow_edits).unwrap_or_default(),
+    )
 }

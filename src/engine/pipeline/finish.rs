@@ -50,6 +50,7 @@ impl Attempt<'_> {
             Stopped::ByError(error) => ("local-ci", exec::machine_fault(&error)),
             Stopped::ByFullDisk => ("local-ci", exec::disk_full(root)),
             Stopped::BeforeCheckout(outcome) => ("checkout", outcome),
+            Stopped::BetweenJobs(outcome) => ("local-ci", outcome),
         };
         (stage, interrupt::pending().unwrap_or(outcome))
     }

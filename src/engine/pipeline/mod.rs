@@ -3,27 +3,33 @@
 mod fetch;
 mod files;
 mod finish;
+mod jobs;
 
 use std::path::Path;
 
 use anyhow::Result;
 
+use self::files::JobFiles;
 use super::fixes::{FixTracker, Fixes};
 use super::notify::Tries;
 use super::observer::JobObserver;
+use super::planning::{self, Planned};
 use super::recorder::Recorder;
-use super::reuse::{StepReuse, TreeReuse};
+use super::reuse::{Reach, StepReuse, TreeReuse};
+use super::step_statuses::StepStatuses;
 use super::surroundings::Surroundings;
 use super::target::{Planning, Target, TargetFiles};
-use super::{Engine, missing_requirements, project};
-use crate::exec::{self, Execution, Launcher, Secrets};
-use crate::model::{Event, Label, Outcome, Plan, Recheck, Run, StepRecord, Trigger};
+use super::{Engine, missing_requirements};
+use crate::exec::{Execution, Launcher, Secrets, Setting};
+use crate::model::{Event, Label, Outcome, Plan, Run, StepId, StepRecord, Trigger};
+use crate::plan;
 use crate::store::caches::Lane;
 use crate::store::journal::Entry;
 use crate::sys::cancel::CancelLine;
+use crate::sys::deadline::Deadline;
 use crate::sys::{Token, interrupt, parallel};
-use crate::workspace::cargo;
 use crate::workspace::workdir::{self, Baseline, Workdir};
+use crate::workspace::{CommitSource, Fetched, cargo};
 
 pub struct Checked {
     pub run: Run,
@@ -37,6 +43,7 @@ enum Stopped {
     ByFullDisk,
     /// There is nothing to check out, for this reason.
     BeforeCheckout(Outcome),
+    BetweenJobs(Outcome),
 }
 
 impl From<anyhow::Error> for Stopped {
@@ -66,7 +73,7 @@ impl Engine<'_> {
         let checked = target.subject.commit().filter(|_| !target.subject.is_deploy());
         let earlier = checked.map(|sha| records.results().attempts_of(sha));
         let trigger = target.subject.trigger();
-        let secrets = Secrets::read(target.settings, trigger)?;
+        let secrets = Secrets::read(target.settings, trigger);
         let run = Run {
             attempt: earlier.transpose()?.map_or(0, |rows| rows.len()) + 1,
             posts: is_commit && self.posts && target.project.slug.is_some(),
@@ -145,10 +152,7 @@ impl Attempt<'_> {
             return Ok(());
         }
         let commit = self.fetch()?;
-        let recalled =
-            self.tree_reuse.as_ref().and_then(|tree| tree.recall(self.recorder.folder()));
-        if let Some(steps) = recalled {
-            self.recorder.run_mut().steps = steps;
+        if self.tree_reuse.as_ref().is_some_and(|tree| tree.recall(&mut self.recorder)) {
             return Ok(());
         }
 
@@ -159,56 +163,51 @@ impl Attempt<'_> {
             .map(crate::store::caches::CacheFolder::start_using)
             .collect::<Result<Vec<_>>>()?;
         let top = self.top();
-        let check_out = |attempt: &Self, baseline| {
-            let files = commit
-                .as_ref()
-                .map(|(source, fetched)| attempt.check_out(source, fetched, baseline));
-            files.transpose().map_err(Stopped::InCheckout)
-        };
+        let check_out =
+            || commit.as_ref().map(|(source, fetched)| self.check_out(source, fetched, baseline));
         let find_surroundings = Surroundings::finder(&self.engine.github, &self.target, &top);
         // Both wait on other programs.
-        let (surroundings, files) = parallel::both(find_surroundings, || check_out(self, baseline));
-        let mut files = files?;
+        let (surroundings, files) = parallel::both(find_surroundings, check_out);
+        let files = files.transpose().map_err(Stopped::InCheckout)?;
         let launcher = self.launcher(surroundings);
         self.has_unreviewed_caches =
             lane != Lane::NamedBranches && files.as_ref().is_some_and(|files| files.has_caches);
-        let plan = self.plan(&top, &launcher)?;
+        let Planned { plan, workflows, .. } = self.plan(&top, &launcher, commit.as_ref())?;
 
-        let (run, limits) = (self.recorder.run(), self.target.limits);
-        let mut reuse =
-            StepReuse::new(self.engine, run, &plan, &self.target, self.has_unreviewed_caches);
-        let estimates = super::estimates::of(&self.target.project.records, &plan, limits.overlap);
-        let (folder, deadline) =
-            (self.recorder.folder().clone(), exec::deadline_after(limits.timeout));
-        for (place, job) in plan.jobs().iter().enumerate() {
-            if let Some((source, _)) = commit.as_ref().filter(|_| place > 0) {
-                files = check_out(self, source.release().and_then(|()| source.inspect())?)?;
-            }
-            if let Some(files) = files.as_ref().filter(|files| files.checked_out.is_workspace()) {
-                cargo::keep_target_apart(&files.checked_out.top, &launcher.shell.environment)?;
-            }
-            // What a deploy does to its files has no part in any verdict.
-            let judged = files.take().filter(|_| !self.target.subject.is_deploy());
-            let edits = judged.map(|files| self.edit_rule(files)).transpose()?;
-            let Self { engine, recorder, fixes, target, secrets, .. } = self;
-            let mut observer =
-                JobObserver { engine, plan: &plan, recorder, reuse: &mut reuse, fixes, edits };
-            let (plan, estimates, folder, launcher) = (&plan, &estimates, &folder, &launcher);
-            Execution {
-                plan,
-                job,
-                estimates,
-                folder,
-                launcher,
-                mask: &secrets.mask,
-                limits,
-                deadline,
-                detached: target.detached,
-            }
-            .run(&mut observer)?;
-            observer.job_ended()?;
+        let deadline = Deadline::after(self.target.limits.timeout);
+        let has_steps = !plan.steps().is_empty();
+        if has_steps {
+            self.run_plan(&plan, files, &launcher, deadline)?;
         }
-        Ok(())
+        match workflows {
+            Some(chosen) => self.run_workflows(&chosen, commit, !has_steps, &launcher, deadline),
+            None => Ok(()),
+        }
+    }
+
+    fn run_plan(
+        &mut self,
+        plan: &Plan,
+        files: Option<JobFiles>,
+        launcher: &Launcher,
+        deadline: Option<Deadline>,
+    ) -> Result<()> {
+        let (run, limits) = (self.recorder.run(), self.target.limits);
+        let reuse =
+            &mut StepReuse::new(self.engine, run, plan, &self.target, self.has_unreviewed_caches);
+        let estimates = &super::estimates::of(&self.target.project.records, plan, limits.overlap);
+        if let Some(files) = files.as_ref().filter(|files| files.checked_out.is_workspace()) {
+            cargo::keep_target_apart(&files.checked_out.top, &launcher.shell.environment)?;
+        }
+        // What a deploy does to its files has no part in any verdict.
+        let judged = files.filter(|_| !self.target.subject.is_deploy());
+        let edits = judged.map(|files| self.edit_rule(files)).transpose()?;
+        let folder = &self.recorder.folder().clone();
+        let Self { engine, recorder, fixes, target, secrets, .. } = self;
+        let mut observer = JobObserver { engine, plan, recorder, reuse, fixes, edits };
+        let setting = Setting { folder, launcher, mask: &secrets.mask, detached: target.detached };
+        Execution { plan, estimates, setting, limits, deadline }.run(&mut observer)?;
+        observer.job_ended()
     }
 
     fn launcher(&self, surroundings: Surroundings<'_>) -> Launcher {
@@ -220,35 +219,35 @@ impl Attempt<'_> {
     }
 
     /// Makes the plan, and lets the record, the markers and GitHub know of its steps.
-    fn plan(&mut self, top: &Path, launcher: &Launcher) -> Result<Plan> {
-        let plan = match &mut self.target.planning {
-            Planning::Done(plan) => std::mem::take(plan),
+    fn plan(
+        &mut self,
+        top: &Path,
+        launcher: &Launcher,
+        commit: Option<&(CommitSource, Fetched)>,
+    ) -> Result<Planned> {
+        let planned = match &mut self.target.planning {
+            Planning::Done(planned) => std::mem::take(planned),
             Planning::Deploy(script) => {
-                crate::plan::of_config("deploy", script, &fs_err::canonicalize(top)?)
+                plan::of_config("deploy", script, &fs_err::canonicalize(top)?).into()
             }
-            Planning::OnceFilesAreThere(options) => project::plan(
-                self.target.settings,
-                &crate::plan::Request {
+            Planning::OnceFilesAreThere(options) => {
+                let request = plan::Request {
                     root: &fs_err::canonicalize(top)?,
                     dirs: &[],
                     options: *options,
                     environment: &launcher.shell.environment,
                     launch: Some(&|command| launcher.cmd(command)),
-                },
-            )?,
+                };
+                planning::for_verdict(self.target.settings, request, || self.change(commit))?
+            }
         };
-        self.recorder.plan(&plan)?;
-        self.target.markers.take_in(&plan)?;
-        let has_step_statuses =
-            |entry: &&mut Entry| entry.destination.as_ref().is_some_and(|to| to.step_statuses);
-        if let Some(entry) = self.entry.as_mut().filter(has_step_statuses)
-            && self.target.recheck != Some(Recheck::Follow)
-        {
-            // Recovery must know of each pending status before GitHub does.
-            entry.run = self.recorder.run().clone();
-            self.engine.store.journal().save(entry)?;
-            self.engine.post_pending(entry, |destination| destination.pending_steps(&entry.run));
+        if let Some(tree) = self.tree_reuse.as_mut().filter(|_| planned.depends_on_head) {
+            tree.limit_to(Reach::SameHead);
         }
-        Ok(plan)
+        self.recorder.plan(&planned.plan)?;
+        self.target.markers.take_in(&planned.plan)?;
+        StepStatuses::new(self.engine, self.entry.as_mut())
+            .announce(self.recorder.run(), StepId(0))?;
+        Ok(planned)
     }
 }

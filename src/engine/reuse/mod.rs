@@ -5,7 +5,7 @@ mod steps;
 mod tree;
 
 pub(super) use steps::StepReuse;
-pub(super) use tree::TreeReuse;
+pub(super) use tree::{Reach, TreeReuse};
 
 #[derive(Debug, Clone, Copy)]
 pub struct ReuseMode {

@@ -271,20 +271,18 @@ impl<'a> StepReuse<'a> {
 
 fn family_tree(plan: &Plan, is_keyed: impl Fn(StepId) -> bool) -> Vec<Traced> {
     let mut steps = Vec::new();
-    for job in plan.jobs() {
-        // Each provider has the one before it as a parent, so the last stands for them all.
-        let mut provider = None;
-        for &id in &job.steps {
-            let parents = plan[id].needs.iter().copied().chain(provider).collect();
-            steps.push(Traced {
-                fate: Fate::Unkeyed,
-                parents,
-                is_ancestor: false,
-                lineage: None,
-                untracked: None,
-            });
-            provider = plan[id].provides_for_later_steps().then_some(id).or(provider);
-        }
+    // Each provider has the one before it as a parent, so the last stands for them all.
+    let mut provider = None;
+    for id in plan.ids() {
+        let parents = plan[id].needs.iter().copied().chain(provider).collect();
+        steps.push(Traced {
+            fate: Fate::Unkeyed,
+            parents,
+            is_ancestor: false,
+            lineage: None,
+            untracked: None,
+        });
+        provider = plan[id].provides_for_later_steps().then_some(id).or(provider);
     }
     for id in plan.ids().rev() {
         if is_keyed(id) || steps[id].is_ancestor {

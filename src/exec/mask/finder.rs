@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Anchored, Input, MatchKind, StartKind};
-use anyhow::Result;
 
 const SAMPLE: usize = size_of::<u32>();
 const HASH_BITS: u32 = 18;
@@ -21,17 +20,17 @@ pub struct Finder {
 }
 
 impl Finder {
-    /// `None` if there are no texts. Each is longer than a sample.
-    pub fn new(whole: &[String]) -> Result<Option<Self>> {
+    /// `None` if there are no texts. None of them is empty.
+    pub fn new(whole: &[String]) -> Option<Self> {
         let mut texts: Vec<Vec<u8>> =
             whole.iter().flat_map(|it| pieces(it.as_bytes())).map(Vec::from).collect();
         texts.sort();
         texts.dedup();
         let lengths = || texts.iter().map(Vec::len);
-        let Some((shortest, longest)) = lengths().min().zip(lengths().max()) else {
-            return Ok(None);
-        };
-        let (interval, mut samples) = (shortest - SAMPLE + 1, vec![false; 1 << HASH_BITS]);
+        let (shortest, longest) = lengths().min().zip(lengths().max())?;
+        // A text that is shorter than a sample could be anywhere.
+        let (interval, mut samples) =
+            (shortest.saturating_sub(SAMPLE) + 1, vec![shortest < SAMPLE; 1 << HASH_BITS]);
         for sample in texts.iter().flat_map(|text| text[..shortest].array_windows()) {
             samples[hash(*sample)] = true;
         }
@@ -40,15 +39,16 @@ impl Finder {
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .prefilter(false)
             .dense_depth(1)
-            .build(&texts)?;
-        Ok(Some(Self { matcher, sorted: texts, longest, interval, samples }))
+            .build(&texts)
+            .expect("the limits on secrets are far below the matcher's");
+        Some(Self { matcher, sorted: texts, longest, interval, samples })
     }
 
     /// The longest text at each place where one starts, in order. They may overlap.
     pub fn find<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
         let sampled = (0..bytes.len()).step_by(self.interval);
         let hits = sampled
-            .filter(|&at| bytes[at..].first_chunk().is_some_and(|it| self.samples[hash(*it)]));
+            .filter(|&at| bytes[at..].first_chunk().is_none_or(|it| self.samples[hash(*it)]));
         let starts = hits.flat_map(|at| (at + 1).saturating_sub(self.interval)..=at);
         starts.filter_map(|start| {
             let found = self.matcher.find(Input::new(bytes).range(start..).anchored(Anchored::Yes));

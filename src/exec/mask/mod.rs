@@ -5,19 +5,27 @@ mod forms;
 
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::Arc;
-
-use anyhow::Result;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use self::finder::Finder;
+use crate::config::Secret;
 
 pub(super) use forms::is_telling;
 
 const STARS: &[u8] = b"***";
+/// Room for about a thousand tokens.
+const MOST_FORMS: usize = 200_000;
 
-/// It knows the values, and so has no `Debug`.
+/// It knows the values, and so has no `Debug`. Its copies learn of each value that is added to it.
 #[derive(Clone, Default)]
-pub struct SecretMask(Option<Arc<Finder>>);
+pub struct SecretMask(Arc<Mutex<Known>>);
+
+#[derive(Default)]
+struct Known {
+    forms: Vec<String>,
+    /// For all of them. It is made when it is first needed, since values come in bursts.
+    finder: Option<Arc<Finder>>,
+}
 
 /// Masks output that comes in pieces, between any two of which a value may be cut.
 pub struct MaskedStream {
@@ -30,17 +38,41 @@ pub struct MaskedStream {
 
 impl SecretMask {
     /// Values that are too short are left alone.
-    pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Result<Self> {
-        let forms: Vec<String> = values.into_iter().flat_map(forms::of).collect();
-        Ok(Self(Finder::new(&forms)?.map(Arc::new)))
+    pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
+        let forms = values.into_iter().flat_map(forms::of).collect();
+        Self(Arc::new(Mutex::new(Known { forms, finder: None })))
+    }
+
+    /// For a value that a step asks to have masked, however short. Says whether there was room for it.
+    pub fn add(&self, value: &str) -> bool {
+        let lines = value.lines().map(str::trim).filter(|line| !line.is_empty());
+        let mut known = self.known();
+        let has_room = known.forms.len() < MOST_FORMS && value.len() <= Secret::LONGEST;
+        if has_room {
+            known.forms.extend(lines.map(String::from).chain(forms::of(value)));
+            known.finder = None;
+        }
+        has_room
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.known().forms.is_empty()
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn finder(&self) -> Option<Arc<Finder>> {
+        let mut known = self.known();
+        if known.finder.is_none() {
+            known.finder = Finder::new(&known.forms).map(Arc::new);
+        }
+        known.finder.clone()
     }
 
     pub fn hide(&self, text: &mut String) {
-        if let Some(finder) = &self.0 {
+        if let Some(finder) = self.finder() {
             let (bytes, mut hidden) = (text.as_bytes(), Vec::new());
             pass_on(bytes, finder.find(bytes), None, &mut |part| hidden.extend_from_slice(part));
             *text = String::from_utf8_lossy(&hidden).into_owned();
@@ -50,7 +82,7 @@ impl SecretMask {
     /// Whether there is a value anywhere in `source`, however large that is.
     pub fn finds_in(&self, mut source: impl Read) -> io::Result<bool> {
         const PIECE: u64 = 256 << 10;
-        let Some(finder) = &self.0 else { return Ok(false) };
+        let Some(finder) = self.finder() else { return Ok(false) };
         let mut window = Vec::new();
         while source.by_ref().take(PIECE).read_to_end(&mut window)? > 0 {
             if finder.find(&window).next().is_some() {
@@ -68,7 +100,7 @@ impl SecretMask {
 
 impl MaskedStream {
     pub fn feed(&mut self, bytes: &[u8], sink: &mut dyn FnMut(&[u8])) {
-        let Some(finder) = &self.mask.0 else { return sink(bytes) };
+        let Some(finder) = self.mask.finder() else { return sink(bytes) };
         self.held.extend_from_slice(bytes);
         let decided = finder.open_end(&self.held);
         let found = finder.find(&self.held).take_while(|found| found.start < decided);
@@ -80,7 +112,8 @@ impl MaskedStream {
     pub fn finish(&mut self, sink: &mut dyn FnMut(&[u8])) {
         let held = std::mem::take(&mut self.held);
         let cut_off = (held.len() >= forms::TELLING_RUN).then_some(0..held.len());
-        let whole = self.mask.0.iter().flat_map(|finder| finder.find(&held));
+        let finder = (!held.is_empty()).then(|| self.mask.finder()).flatten();
+        let whole = finder.iter().flat_map(|finder| finder.find(&held));
         pass_on(&held, cut_off.into_iter().chain(whole), self.starred.take(), sink);
     }
 }
@@ -124,7 +157,7 @@ mod tests {
 
     #[test]
     fn only_what_could_start_a_value_is_held_back() {
-        let (mut stream, mut out) = (SecretMask::new(["hunter22"]).unwrap().stream(), Vec::new());
+        let (mut stream, mut out) = (SecretMask::new(["hunter22"]).stream(), Vec::new());
         stream.feed(b"Building... hunt", &mut |bytes| out.extend_from_slice(bytes));
         assert_eq!(out, b"Building... ");
     }
@@ -133,8 +166,7 @@ mod tests {
     fn a_value_is_masked_as_tools_quote_shorten_or_cut_it() {
         let key = r#"{"type": "service_account", "key": "first+line/of\nsecond+line/of"}"#;
         let url = "postgres://app:p%40ss-word@db.internal:5432/app";
-        let mask =
-            SecretMask::new([" it's <é> & b ", "pat_0123-4567-89ab-cdEf-ghij", key, url]).unwrap();
+        let mask = SecretMask::new([" it's <é> & b ", "pat_0123-4567-89ab-cdEf-ghij", key, url]);
         for (printed, shown) in [
             (r"+ echo 'it'\''s <é> & b'", "+ echo '***'"),
             (r"it\'s\ \<é\>\ \&\ b.", "***."),
@@ -160,10 +192,7 @@ mod tests {
         for value in
             ["a".repeat(5000), (0..1500).map(|n| n.to_string()).collect::<Vec<_>>().join(" ")]
         {
-            assert_eq!(
-                streamed(&SecretMask::new([&*value]).unwrap(), &format!("<{value}>"), 999),
-                "<***>"
-            );
+            assert_eq!(streamed(&SecretMask::new([&*value]), &format!("<{value}>"), 999), "<***>");
         }
     }
 
@@ -177,7 +206,7 @@ mod tests {
             text in "[ab\n]{0,200}",
             piece in 1..20_usize,
         ) {
-            let mask = SecretMask::new(values.iter().map(String::as_str)).unwrap();
+            let mask = SecretMask::new(values.iter().map(String::as_str));
             let mut whole = text.clone();
             mask.hide(&mut whole);
             prop_assert_eq!(&streamed(&mask, &text, piece), &whole);
@@ -193,7 +222,7 @@ mod tests {
             let text = format!("{}{value}{}", "\0".repeat(before), "\0".repeat(9));
             let encoded = base64::prelude::BASE64_STANDARD.encode(text);
             let lines: Vec<_> = encoded.as_bytes().chunks(width).map(String::from_utf8_lossy).collect();
-            let masked = streamed(&SecretMask::new([&*value]).unwrap(), &lines.join("\n"), 7);
+            let masked = streamed(&SecretMask::new([&*value]), &lines.join("\n"), 7);
             // One character at either end has bits of a neighbour.
             prop_assert!(masked.replace(['A', '*', '=', '\n'], "").len() <= 2, "{masked}");
         }

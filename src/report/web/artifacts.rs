@@ -197,7 +197,10 @@ impl<'a> Copies<'a> {
             let file = [text::printable(name).into(), self.link(path), ByteSize(size).to_string()];
             folders.entry(folder).or_default().push(file);
         }
-        let (page, step) = (self.listing_page(), text::printable(&self.place.step().label));
+        let (page, step) = (
+            self.listing_page(),
+            text::printable(&self.place.run.full_label(self.place.id)).into_owned(),
+        );
         let folders =
             folders.into_iter().map(|(name, files)| (anchor(name), name, files)).collect();
         let frame = self.place.frame(&page, "files");

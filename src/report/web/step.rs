@@ -14,7 +14,11 @@ use crate::text;
 
 pub struct StepDetails {
     pub anchor: String,
+    /// With that of any job before it.
     pub label: String,
+    /// Without, for a place under its job.
+    pub name: String,
+    pub is_in_job: bool,
     pub status: RunStatus,
     pub headline: String,
     /// What more there is to say of the outcome.
@@ -62,7 +66,9 @@ impl StepDetails {
             if outcome.is_none() { whole.saturating_sub(step.offset) } else { step.duration };
         Self {
             anchor: format!("s{}", place.id.number()),
-            label: text::printable(&step.label).into_owned(),
+            label: text::printable(&run.full_label(place.id)).into_owned(),
+            name: text::printable(&step.label).into_owned(),
+            is_in_job: step.job.is_some(),
             status,
             detail: outcome
                 .and_then(|outcome| detail(site, outcome))
@@ -70,7 +76,10 @@ impl StepDetails {
             headline,
             command: step.command.clone().filter(|_| site.audience == Audience::Owner),
             origin,
-            went_wrong: step.went_wrong(),
+            // A job's step that went wrong speaks for it.
+            went_wrong: step.went_wrong()
+                && !(step.is_job
+                    && run.steps.iter().any(|it| it.job == Some(place.id) && it.went_wrong())),
             bar: step.started.then(|| Bar {
                 took: text::precise_duration(duration),
                 start: percent(step.offset, whole),
@@ -130,7 +139,10 @@ fn detail(site: &ReportFolder<'_>, outcome: &Outcome) -> Option<String> {
             | Outcome::Skipped { .. }
             | Outcome::Blocked { .. }
             | Outcome::Rejected { .. }
-            | Outcome::BrokenSetup { .. },
+            | Outcome::BrokenSetup { .. }
+            | Outcome::InvalidWorkflow { .. }
+            | Outcome::CannotRun { .. }
+            | Outcome::LeftOut { .. },
         ) => Some(mask.apply(&outcome.to_string())),
         _ => None,
     }

@@ -87,7 +87,7 @@ fn median(mut durations: Vec<Duration>) -> Duration {
 /// Each step that really ran.
 fn steps(verdicts: &[RunLine]) -> impl Iterator<Item = (&RunLine, &Run, &StepRecord)> {
     let runs = verdicts.iter().filter_map(|entry| Some((entry, entry.run.as_ref()?)));
-    runs.flat_map(|(entry, run)| run.steps.iter().map(move |step| (entry, run, step)))
+    runs.flat_map(|(entry, run)| run.judged().map(move |step| (entry, run, step)))
         .filter(|(.., step)| step.started)
 }
 

@@ -55,7 +55,7 @@ fn examine_repo(config: &Config, repo: &Repo, (has_git, has_gh): (bool, bool)) -
         }
     }
     findings.extend(repo.secrets.iter().map(|(name, secret)| finding(name, secrecy(secret))));
-    let plan = project.preview(&source.path(WorkspaceId::FIRST)).unwrap_or_default();
+    let plan = project.preview(&source.path(WorkspaceId::FIRST)).unwrap_or_default().plan;
     for program in programs::of_repo(repo, plan.steps()) {
         let found = finding(&program, location(&program, repo, config));
         findings.extend(

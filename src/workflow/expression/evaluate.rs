@@ -7,7 +7,7 @@ use github_actions_expressions::call::{Call, Function};
 use github_actions_expressions::literal::Literal;
 use github_actions_expressions::op::{BinExpr, BinOp, UnOp};
 
-use super::{Scope, Value, functions};
+use super::{Course, Scope, Value, functions, hash_files};
 
 /// How far a path such as `a.*.b` has come.
 enum Reached {
@@ -109,10 +109,15 @@ impl Scope {
                 }
                 return arg(args.len() - 1);
             }
-            // Before anything has run, nothing has gone wrong.
-            Function::Success | Function::Always => return Ok(Value::Bool(true)),
-            Function::Failure | Function::Cancelled => return Ok(Value::Bool(false)),
-            Function::HashFiles => return Err("only a step can use `hashFiles`".into()),
+            Function::Always => return Ok(Value::Bool(true)),
+            Function::Success => return Ok(Value::Bool(self.course == Course::Success)),
+            Function::Failure => return Ok(Value::Bool(self.course == Course::Failure)),
+            Function::Cancelled => return Ok(Value::Bool(self.course == Course::Cancelled)),
+            Function::HashFiles => {
+                let top = self.workspace.as_ref().ok_or("only a step can use `hashFiles`")?;
+                let patterns = (0..args.len()).map(|place| Ok(arg(place)?.to_string()));
+                hash_files::in_folder(top, &patterns.collect::<Result<Vec<_>, String>>()?)?
+            }
             Function::Format => {
                 functions::format(&arg(0)?.to_string(), |it| optional(it.checked_add(1)?))?
             }

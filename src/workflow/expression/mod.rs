@@ -2,7 +2,11 @@
 
 mod evaluate;
 mod functions;
+mod hash_files;
 mod value;
+
+use std::path::Path;
+use std::sync::Arc;
 
 use github_actions_expressions::call::Function;
 use github_actions_expressions::{Expr, SpannedExpr};
@@ -19,6 +23,20 @@ const LONGEST_RESULT: usize = 1 << 20;
 pub struct Scope {
     /// An object.
     contexts: Value,
+    pub course: Course,
+    /// Where `hashFiles` looks, once a job has begun.
+    pub workspace: Option<Arc<Path>>,
+}
+
+/// How things have gone so far, as `success()` and its like tell it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Course {
+    #[default]
+    Success,
+    /// A job that is needed was skipped, so none of the three holds.
+    Skipped,
+    Failure,
+    Cancelled,
 }
 
 /// Text with expressions in it.
@@ -41,12 +59,21 @@ pub struct Reference {
 impl Scope {
     /// The same, with one more context or with that one replaced.
     pub fn with(&self, name: &str, context: Value) -> Self {
-        let others = self.contexts.entries().iter().filter(|(own, _)| own != name).cloned();
-        Self { contexts: Value::object(others.chain([(name.to_owned(), context)])) }
+        Self { contexts: self.contexts.with(name, context), ..self.clone() }
     }
 
-    pub fn has(&self, context: &str) -> bool {
-        self.contexts.get(context).is_some()
+    /// Null if there is none.
+    pub fn context(&self, name: &str) -> Value {
+        self.contexts.get(name).cloned().unwrap_or_default()
+    }
+
+    /// Whether it has all that the template uses.
+    pub fn can_evaluate(&self, template: &Template<'_>) -> bool {
+        template.references().iter().all(|used| match &*used.name {
+            "status" => true,
+            "hashFiles" => self.workspace.is_some(),
+            context => self.contexts.get(context).is_some(),
+        })
     }
 
     /// An expression that is all there is keeps its type. Anything else makes text.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use github_actions_expressions::Evaluation;
 
@@ -13,14 +13,18 @@ pub enum Value {
     Null,
     Bool(bool),
     Number(f64),
-    Text(Rc<str>),
-    Array(Rc<[Value]>),
-    Object(Rc<[(String, Value)]>),
+    Text(Arc<str>),
+    Array(Arc<[Value]>),
+    Object(Arc<[(String, Value)]>),
 }
 
 impl Value {
     pub fn object<K: Into<String>>(entries: impl IntoIterator<Item = (K, Self)>) -> Self {
         Self::Object(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
+    }
+
+    pub fn of_texts<'a>(entries: impl IntoIterator<Item = (&'a String, &'a String)>) -> Self {
+        Self::object(entries.into_iter().map(|(key, text)| (key, text.as_str().into())))
     }
 
     pub fn is_truthy(&self) -> bool {
@@ -43,11 +47,28 @@ impl Value {
         }
     }
 
-    /// Case is ignored.
+    /// Case is ignored, unless that is all that tells two keys apart.
     pub fn get(&self, key: &str) -> Option<&Self> {
-        let key = Evaluation::String(key.to_owned());
-        let is_meant = |own: &String| Evaluation::String(own.clone()).sema() == key.sema();
-        self.entries().iter().find(|(own, _)| is_meant(own)).map(|(_, value)| value)
+        let is_alike = |own: &str| {
+            if own.is_ascii() && key.is_ascii() {
+                own.eq_ignore_ascii_case(key)
+            } else {
+                Self::from(own).equals(&key.into())
+            }
+        };
+        let alike = self.entries().iter().filter(|(own, _)| is_alike(own));
+        alike.min_by_key(|(own, _)| own != key).map(|(_, value)| value)
+    }
+
+    /// The same object, with one more key or with that one replaced.
+    pub fn with(&self, key: &str, value: Self) -> Self {
+        let others = self.entries().iter().filter(|(own, _)| own != key).cloned();
+        Self::object(others.chain([(key.to_owned(), value)]))
+    }
+
+    /// What is under `key` as text; empty if there is nothing.
+    pub fn text_at(&self, key: &str) -> String {
+        self.get(key).map(Self::to_string).unwrap_or_default()
     }
 
     /// An array's items, or an object's values.
@@ -61,8 +82,8 @@ impl Value {
     /// As `==` and `<` see it. An array or an object is equal only to itself.
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
         match (self, other) {
-            (Self::Array(a), Self::Array(b)) => Rc::ptr_eq(a, b).then_some(Ordering::Equal),
-            (Self::Object(a), Self::Object(b)) => Rc::ptr_eq(a, b).then_some(Ordering::Equal),
+            (Self::Array(a), Self::Array(b)) => Arc::ptr_eq(a, b).then_some(Ordering::Equal),
+            (Self::Object(a), Self::Object(b)) => Arc::ptr_eq(a, b).then_some(Ordering::Equal),
             _ => self.plain().sema().partial_cmp(&other.plain().sema()),
         }
     }
@@ -94,7 +115,10 @@ impl Value {
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.plain().sema().fmt(f)
+        match self {
+            Self::Text(text) => f.write_str(text),
+            other => other.plain().sema().fmt(f),
+        }
     }
 }
 

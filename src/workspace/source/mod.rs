@@ -4,7 +4,7 @@ mod names;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use fs_err::File;
 
 use super::checked_out::CheckedOut;
@@ -49,6 +49,10 @@ pub struct Fetched {
 }
 
 impl Fetched {
+    pub fn refs(&self) -> &Refs {
+        &self.seen.refs
+    }
+
     /// Why origin's refs are as the user's checkout last saw them, if they are.
     pub fn origin_fault(&self) -> Option<&str> {
         self.seen.origin_fault.as_deref()
@@ -167,6 +171,15 @@ impl CommitSource {
         Ok(Fetched { commit, seen, _in_use: in_use })
     }
 
+    /// Like [`Self::fetch`] for the checkout's files as they are now, which become a commit of ours
+    /// alone. Origin is not asked. `scratch` is a folder of ours.
+    pub fn snapshot(&self, scratch: &Path) -> Result<Fetched> {
+        let Storage::Mirror(mirror) = &self.storage else { bail!("a workdir has no snapshots") };
+        let (in_use, _turn) = (self.start_using()?, self.take_turn()?);
+        let (commit, seen) = mirror.snapshot(scratch)?;
+        Ok(Fetched { commit, seen, _in_use: in_use })
+    }
+
     /// Merges the fetched commit into `base`, a branch's head in the listing that the fetch went by.
     /// If that can be done, it is the merge that will be checked out.
     pub fn merge(&self, fetched: &mut Fetched, base: &Sha) -> Result<Merge> {
@@ -206,29 +219,26 @@ impl CommitSource {
         baseline: Baseline,
         run: &RunFolder,
     ) -> Result<CheckedOut> {
-        let _turn = self.take_turn()?;
-        match &self.storage {
-            Storage::Mirror(mirror) => Workspace::new(&self.records, id)?.check_out(
-                mirror,
-                &fetched.commit.sha,
-                &fetched.seen,
-            ),
-            Storage::Workdir(workdir) => workdir.check_out(&fetched.commit.sha, baseline, run),
+        if let Some(workdir) = self.workdir() {
+            return workdir.check_out(&fetched.commit.sha, baseline, run);
         }
+        let checked_out = self.clean_workspace(fetched, id)?;
+        Workspace::new(&self.records, id)?.sweep_beside()?;
+        Ok(checked_out)
+    }
+
+    /// Makes the workspace a fresh clone, and leaves what is beside it.
+    pub fn clean_workspace(&self, fetched: &Fetched, id: WorkspaceId) -> Result<CheckedOut> {
+        let Storage::Mirror(mirror) = &self.storage else { bail!("a workdir is no workspace") };
+        let _turn = self.take_turn()?;
+        Workspace::new(&self.records, id)?.check_out(mirror, &fetched.commit.sha, &fetched.seen)
     }
 
     /// Gives a new workspace its first files, so that its steps can be seen before any run.
     pub fn fill(&self, fetched: &Fetched, id: WorkspaceId) -> Result<()> {
-        if let Storage::Mirror(mirror) = &self.storage
-            && !self.path(id).exists()
-        {
+        if self.workdir().is_none() && !self.path(id).exists() {
             let _in_use = self.records.lane_folder(id).start_using()?;
-            let _turn = self.take_turn()?;
-            Workspace::new(&self.records, id)?.check_out(
-                mirror,
-                &fetched.commit.sha,
-                &fetched.seen,
-            )?;
+            self.clean_workspace(fetched, id)?;
         }
         Ok(())
     }

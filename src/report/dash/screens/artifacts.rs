@@ -30,7 +30,8 @@ impl ArtifactsScreen {
     /// `None` if the run has none.
     pub fn open(watched: Watched, from: StepId) -> Option<Self> {
         let mut listed = Vec::new();
-        for (id, step) in watched.run.step_ids().zip(&watched.run.steps) {
+        for id in watched.run.step_ids() {
+            let step = &watched.run.steps[id];
             listed.extend(watched.folder.artifacts(id, step).into_iter().map(|it| (id, it)));
         }
         if listed.is_empty() {
@@ -84,7 +85,7 @@ impl Screen for ArtifactsScreen {
                 (CYAN, artifact.action.to_string()),
                 (if artifact.marked { BOLD } else { PLAIN }, artifact.name.clone()),
                 (DIM, size.map(|size| bytesize::ByteSize(size).to_string()).unwrap_or_default()),
-                (DIM, run.steps.get(id.0).map(|step| step.label.to_string()).unwrap_or_default()),
+                (DIM, run.full_label(*id)),
             ];
             cells.map(|cell| look::line([cell]))
         };

@@ -29,18 +29,22 @@ impl Steps {
         Ok(Self { watched: Watched::load(records, id)?, list: List::default(), is_steered: false })
     }
 
-    /// The step under way; else the first that went wrong; else the last that ran.
+    /// The place of the step under way; else of the first that went wrong; else of the last that ran.
     fn newsworthy(&self) -> usize {
         let run = &self.watched.run;
-        let under_way = run.steps.iter().position(StepRecord::is_under_way);
-        let last_started = || run.steps.iter().rposition(|step| step.started);
-        under_way.or(run.first_trouble().map(|id| id.0)).or_else(last_started).unwrap_or(0)
+        let under_way =
+            run.step_ids().find(|&id| run.steps[id].is_under_way() && !run.steps[id].is_job);
+        let last_started = || run.step_ids().rfind(|&id| run.steps[id].started);
+        let shown = under_way.or(run.first_trouble()).or_else(last_started);
+        run.step_ids().position(|id| Some(id) == shown).unwrap_or(0)
+    }
+
+    fn selected(&self) -> Option<StepId> {
+        self.watched.run.step_ids().nth(self.list.selected)
     }
 
     fn log(&self) -> Option<LogScreen> {
-        let index = self.list.selected;
-        (index < self.watched.run.steps.len())
-            .then(|| LogScreen::of_step(self.watched.clone(), StepId(index)))
+        self.selected().map(|id| LogScreen::of_step(self.watched.clone(), id))
     }
 
     fn summary(&self) -> Line<'static> {
@@ -83,7 +87,8 @@ impl Screen for Steps {
         if !self.is_steered {
             self.list.selected = self.newsworthy();
         }
-        let steps = &self.watched.run.steps;
+        let run = &self.watched.run;
+        let steps: Vec<&StepRecord> = run.step_ids().map(|id| &run.steps[id]).collect();
         let height = look::cells(steps.len()).min(area.height / 3).max(1) + 1;
         let [head, upper, _gap, lower] =
             Layout::vertical([Length(1), Length(height), Length(1), Fill(1)]).areas(area);
@@ -91,7 +96,7 @@ impl Screen for Steps {
         let in_view = self.list.view(steps.len(), look::below_rule(upper));
         let upper = look::section(frame, upper, &self.summary(), &self.list.place(steps.len()));
         let row = |step| self.watched.describe(step).map(|cell| look::line([cell]));
-        self.list.draw(frame, upper, &steps[in_view].iter().map(row).collect::<Vec<_>>());
+        self.list.draw(frame, upper, &steps[in_view].iter().copied().map(row).collect::<Vec<_>>());
         match self.log() {
             Some(mut log) => log.draw(frame, lower)?,
             None if self.watched.run.running => {
@@ -115,7 +120,7 @@ impl Screen for Steps {
             (Key::Artifacts | Key::Act, _) => {
                 return Ok(Reply::OpenArtifacts(
                     Box::new(self.watched.clone()),
-                    StepId(self.list.selected),
+                    self.selected().unwrap_or(StepId(0)),
                 ));
             }
             _ => {}

@@ -56,6 +56,11 @@ impl Watched {
                 if *outcome == Outcome::Passed { String::new() } else { outcome.to_string() };
             ((out::style_of_grade(grade), grade.to_string()), took(step.duration), words)
         };
-        [(grade.0.bold(), grade.1), (PLAIN, step.label.to_string()), (DIM, time), (PLAIN, words)]
+        [
+            (grade.0.bold(), grade.1),
+            (PLAIN, format!("{}{}", step.indent(), step.label)),
+            (DIM, time),
+            (PLAIN, words),
+        ]
     }
 }

@@ -42,7 +42,7 @@ fn a_workflow_starts_once_by_a_pull_request_or_else_by_a_push_of_the_branch() {
         let job = "{ name: '${{ github.event_name }}', runs-on: linux, steps: [run: make] }";
         let ran = listed(&[("ci.yml", &format!("on: {on}\njobs:\n  a: {job}"))]).ok();
         match event {
-            Some(event) => assert_eq!(rows(&ran), [format!("FITS ci/{event}")], "{on}"),
+            Some(event) => assert_eq!(rows(&ran), [format!("runs ci/{event}")], "{on}"),
             None => drop(ran.stdout("no workflow starts")),
         }
     }
@@ -53,17 +53,18 @@ fn every_job_is_listed_with_what_it_would_take() {
     let source = r"
 on: pull_request
 jobs:
-  last: { needs: [test, setup], runs-on: ubuntu-latest, steps: [{ uses: actions/checkout@v5 }] }
+  last: { needs: [test], runs-on: ubuntu-latest, steps: [{ uses: actions/checkout@v5 }] }
   test:
     strategy: { matrix: { os: [ubuntu-latest, windows-latest], python: [3.10, '3.10'] } }
     runs-on: ${{ matrix.os }}
     steps: [run: pytest]
   setup:
     runs-on: [self-hosted, gpu]
-    services: { db: { image: postgres, ports: [5432] } }
+    container: debian
     env: { A: '${{ secrets.KNOWN }} ${{ secrets.GITHUB_TOKEN }} ${{ secrets.OTHER }}' }
-    steps: [uses: actions/setup-go@v5]
-  later: { needs: setup, runs-on: '${{ needs.setup.outputs.os }}', steps: [run: make] }
+    steps: [{ if: failure(), uses: docker://alpine }]
+  stuck: { needs: setup, runs-on: ubuntu-latest, steps: [run: make] }
+  later: { needs: test, runs-on: '${{ needs.test.outputs.os }}', steps: [run: make] }
   ship: { environment: prod, runs-on: ubuntu-latest, steps: [run: make] }
   tell: { needs: ship, if: always(), runs-on: ubuntu-latest, steps: [run: make] }
   main: { if: github.ref == 'refs/heads/main', runs-on: ubuntu-latest, steps: [run: make] }
@@ -71,18 +72,20 @@ jobs:
   anyway: { needs: main, if: '!cancelled()', runs-on: ubuntu-latest, steps: [run: make] }
 ";
     let expected = [
-        "FITS ci é/test (ubuntu-latest, 3.1)",
-        "FITS ci é/test (ubuntu-latest, 3.10)",
-        "ELSEWHERE ci é/test (windows-latest, 3.1) it is for windows-latest",
-        "ELSEWHERE ci é/test (windows-latest, 3.10) it is for windows-latest",
-        "NEEDS ci é/setup `services`, a runner labelled `gpu`, actions/setup-go, the secret OTHER",
-        "FITS ci é/last",
-        "LATER ci é/later an earlier job decides",
-        "ELSEWHERE ci é/ship it has an `environment`; use `deploy` in the config",
-        "ELSEWHERE ci é/tell it needs ship",
-        "SKIP ci é/main its `if` is false",
-        "SKIP ci é/after it needs main",
-        "FITS ci é/anyway",
+        "runs ci é/test (ubuntu-latest, 3.1)",
+        "runs ci é/test (ubuntu-latest, 3.10)",
+        "left out ci é/test (windows-latest, 3.1) it is for windows-latest",
+        "left out ci é/test (windows-latest, 3.10) it is for windows-latest",
+        "cannot run here ci é/setup it needs `container`, a runner labelled `gpu`, the secret OTHER; \
+         \"skip\": [\"ci é/setup\"] accepts that",
+        "cannot run here ci é/stuck it needs setup, which has no result",
+        "left out ci é/ship it has an `environment`; use `deploy` in the config",
+        "left out ci é/tell it needs ship",
+        "skipped ci é/main its `if` is false",
+        "skipped ci é/after a job before it was skipped",
+        "runs ci é/anyway",
+        "runs ci é/last",
+        "may run ci é/later an earlier job decides",
     ];
     let ubuntu = if cfg!(target_arch = "aarch64") { "ubuntu-24.04-arm" } else { "ubuntu-latest" };
     let expected = expected.map(|row| row.replace("ubuntu-latest", ubuntu));
@@ -101,7 +104,6 @@ jobs:
     strategy: { matrix: { v: [1, 2] } }
     uses: ./.github/workflows/shared.yml
     with: { slow: '${{ matrix.v == 2 }}' }
-  far: { uses: other/repo/.github/workflows/x.yml@v1 }
 ";
     let shared = r"
 on:
@@ -115,8 +117,7 @@ jobs:
         world.run_in(&app.clone, &["check", "--workflows", "--dry-run", "--json"]).ok().json();
     let expected = json!([
         { "label": "ci/own (1) / e2e", "prospect": "skipped", "reason": "its `if` is false" },
-        { "label": "ci/own (2) / e2e", "prospect": "fits" },
-        { "label": "ci/far", "prospect": "needs", "reason": ["other/repo/.github/workflows/x.yml@v1"] },
+        { "label": "ci/own (2) / e2e", "prospect": "runs", "reason": null },
     ]);
     assert_eq!(jobs["jobs"], expected);
 }
@@ -158,6 +159,6 @@ fn a_mistake_is_named_with_its_file_and_line_and_the_other_workflows_are_still_l
         let bad = format!("on: [push, workflow_call]\njobs:\n{jobs}");
         let good = "on: push\njobs: { a: { runs-on: linux, steps: [run: make] } }";
         let ran = listed(&[("bad.yml", &bad), ("good.yml", good)]).code(1);
-        assert_eq!(rows(&ran.stdout(".github/workflows/bad.yml:").stdout(words))[1], "FITS good/a");
+        ran.stdout(".github/workflows/bad.yml:").stdout(words).stdout("runs     good/a");
     }
 }

@@ -1,0 +1,228 @@
+//! What a job comes to, once all that it needs has ended: its legs, and what is to become of each.
+
+use serde_json::json;
+
+use super::conclusion::JobResult;
+use super::names::Names;
+use super::state::{Call, Need, Strategy};
+use crate::model::Outcome;
+use crate::workflow::expression::{Course, Scope, Value};
+use crate::workflow::file::Job;
+use crate::workflow::files::{FOLDER, Workflows};
+use crate::workflow::filling::{condition_at, evaluate, value_at};
+use crate::workflow::job::Task;
+use crate::workflow::matrix::{self, Leg};
+use crate::workflow::secrets::SecretContext;
+use crate::workflow::yaml::Node;
+use crate::workflow::{Mistake, inputs, lacks, placement};
+
+/// GitHub's limit on workflows that call workflows.
+const MOST_NESTING: usize = 10;
+
+pub struct Expansion {
+    pub legs: Vec<(Names, Fate)>,
+    pub strategy: Strategy,
+    pub course: Course,
+}
+
+pub enum Fate {
+    Runs(Box<Task>),
+    Calls(Box<Call>),
+    /// The second is what the jobs that need it see.
+    Ends(Outcome, JobResult),
+    /// An earlier job has a say in it, and this is only a forecast.
+    Undecided,
+}
+
+pub struct Expander<'a> {
+    pub workflows: &'a Workflows,
+    pub call: &'a Call,
+    pub job: &'a Job,
+}
+
+impl From<Outcome> for Fate {
+    fn from(outcome: Outcome) -> Self {
+        let result = JobResult::of(&outcome);
+        Self::Ends(outcome, result)
+    }
+}
+
+impl Expander<'_> {
+    /// A forecast has no `needs` context.
+    pub fn expand(&self, needs: &[Need<'_>], is_forecast: bool) -> Expansion {
+        let mut scope = self.call.scope.clone();
+        if !is_forecast || needs.is_empty() {
+            scope = scope.with("needs", Need::context(needs));
+        }
+        let (course, mut strategy) =
+            (Need::course(needs), Strategy { fails_fast: true, most_at_once: usize::MAX });
+        let legs = match self.why_not(needs, &scope, course) {
+            Ok(Some(fate)) => Err(fate),
+            Ok(None) => self
+                .legs(&scope, &mut strategy)
+                .map_err(|it| self.invalid(it))
+                .and_then(|it| it.ok_or(Fate::Undecided)),
+            Err(mistake) => Err(self.invalid(mistake)),
+        };
+        let whole = |fate| vec![(self.call.names.of_whole_job(self.job, &scope), fate)];
+        Expansion { legs: legs.unwrap_or_else(whole), strategy, course }
+    }
+
+    fn invalid(&self, mistake: Mistake) -> Fate {
+        mistake.in_file(&self.call.workflow.path).into()
+    }
+
+    /// What keeps every leg from running, if anything is known to.
+    fn why_not(
+        &self,
+        needs: &[Need<'_>],
+        scope: &Scope,
+        course: Course,
+    ) -> Result<Option<Fate>, Mistake> {
+        let with =
+            |result| needs.iter().find(|need| need.conclusion.result == result).map(|it| it.id);
+        if let Some(need) = with(JobResult::LeftOut) {
+            return Ok(Some(Outcome::LeftOut { reason: format!("it needs {need}") }.into()));
+        }
+        if let Some(need) = with(JobResult::Unknown) {
+            let reason = format!("it needs {need}, which has no result");
+            return Ok(Some(Fate::Ends(Outcome::Blocked { reason }, JobResult::Unknown)));
+        }
+        let mut scope = scope.clone();
+        scope.course = course;
+        if condition_at(&self.job.keys, "if", &scope)? != Some(false) {
+            return Ok(None);
+        }
+        let outcome = match (course, with(JobResult::Failure).or(with(JobResult::Cancelled))) {
+            (Course::Success, _) => Outcome::Skipped { reason: "its `if` is false".to_owned() },
+            (Course::Skipped, None) => {
+                Outcome::Skipped { reason: "a job before it was skipped".to_owned() }
+            }
+            (_, need) => Outcome::Blocked {
+                reason: format!("{} did not succeed", need.unwrap_or("a job before it")),
+            },
+        };
+        Ok(Some(Fate::Ends(outcome, JobResult::Skipped)))
+    }
+
+    /// `None` if they depend on a context that there is not yet.
+    fn legs(
+        &self,
+        scope: &Scope,
+        strategy: &mut Strategy,
+    ) -> Result<Option<Vec<(Names, Fate)>>, Mistake> {
+        let mut legs = vec![Leg::default()];
+        if let Some(node) = self.job.keys.given("strategy") {
+            let Some(value) = evaluate(node, scope)? else { return Ok(None) };
+            if let Some(matrix) = value.get("matrix") {
+                legs = matrix::legs(matrix).or_else(|what| Mistake::at(node.line, what))?;
+            }
+            strategy.fails_fast = value.text_at("fail-fast") != "false";
+            strategy.most_at_once =
+                value.text_at("max-parallel").parse().unwrap_or(usize::MAX).max(1);
+        }
+        let mut all = Vec::new();
+        for (index, leg) in legs.iter().enumerate() {
+            let context = json!({
+                "fail-fast": strategy.fails_fast, "max-parallel": strategy.most_at_once.min(legs.len()),
+                "job-index": index, "job-total": legs.len(),
+            });
+            let scope = scope.with("matrix", leg.context()).with("strategy", context.into());
+            let names = self.call.names.of_job(self.job, &scope, leg)?;
+            let fate = match self.job.keys.get("uses") {
+                Some(uses) => self.called(uses, &names, &scope),
+                None => self.placed(&names, scope),
+            };
+            all.push((names, fate.unwrap_or_else(|mistake| self.invalid(mistake))));
+        }
+        // To skip the whole job would lose the legs that can run.
+        if all.iter().any(|(_, fate)| matches!(fate, Fate::Runs(_))) {
+            for (names, fate) in &mut all {
+                if let Fate::Ends(Outcome::CannotRun { skip, .. }, _) = fate {
+                    skip.clone_from(&names.label);
+                }
+            }
+        }
+        Ok(Some(all))
+    }
+
+    fn placed(&self, names: &Names, scope: Scope) -> Result<Fate, Mistake> {
+        let (Call { workflow, secrets, .. }, job) = (self.call, self.job);
+        let runs_on = job.keys.get("runs-on").map(|it| evaluate(it, &scope)).transpose()?;
+        let Some(runs_on) = runs_on.flatten() else { return Ok(Fate::Undecided) };
+        if let Some(reason) = placement::why_elsewhere(job, &runs_on) {
+            return Ok(Outcome::LeftOut { reason }.into());
+        }
+        let lacking =
+            [placement::unknown_labels(&runs_on), lacks::of_job(workflow, job, &scope, secrets)]
+                .concat();
+        Ok(lacks::outcome(lacking, &names.id).map_or_else(
+            || {
+                Fate::Runs(Box::new(Task {
+                    workflow: workflow.clone(),
+                    job: job.clone(),
+                    scope,
+                    secrets: secrets.clone(),
+                    skip: names.id.clone(),
+                }))
+            },
+            Fate::from,
+        ))
+    }
+
+    /// For a job that calls a reusable workflow.
+    fn called(&self, uses: &Node, names: &Names, scope: &Scope) -> Result<Fate, Mistake> {
+        let (target, handed) = (uses.text(), self.job.keys.given("secrets"));
+        let own = target.strip_prefix("./").or_else(|| target.strip_prefix("$/"));
+        let mut lacking = handed.map(|it| self.call.secrets.lacking_in(it)).unwrap_or_default();
+        lacking.extend(own.is_none().then(|| target.clone()));
+        if let Some(outcome) = lacks::outcome(lacking, &names.id) {
+            return Ok(outcome.into());
+        }
+        if self.call.lineage.len() + 1 >= MOST_NESTING {
+            return Mistake::at(
+                uses.line,
+                format!("workflows call each other over {MOST_NESTING} deep"),
+            );
+        }
+        let Some(file) = own.and_then(|path| self.workflows.at(path)) else {
+            return Mistake::at(
+                uses.line,
+                format!("there is no workflow {target}; one that is called must be in {FOLDER}"),
+            );
+        };
+        let workflow = match &file.content {
+            Ok(workflow) => workflow.clone(),
+            Err(mistake) => return Ok(mistake.clone().in_file(&file.path).into()),
+        };
+        let Some(declared) = workflow.event("workflow_call") else {
+            return Mistake::at(uses.line, format!("{target} has no `on: workflow_call`"));
+        };
+        let Some(inputs) = inputs::of_call(declared, self.job, scope)? else {
+            return Ok(Fate::Undecided);
+        };
+        let secrets = if handed.is_some_and(|it| it.text() == "inherit") {
+            self.call.secrets.clone()
+        } else {
+            inputs::check_secrets(declared, self.job)?;
+            let scope = scope.with("secrets", self.call.secrets.values.clone());
+            SecretContext::handed_over(value_at(&self.job.keys, "secrets", &scope)?)
+        };
+        let scope = self.call.scope.with("inputs", inputs);
+        Ok(Fate::Calls(Box::new(Call::new(workflow, names.clone(), scope, secrets))))
+    }
+}
+
+/// The outputs that a called workflow declares, once its `jobs` have ended.
+pub fn outputs_of(call: &Call, jobs: &[Need<'_>]) -> Result<Vec<(String, String)>, Mistake> {
+    let declared = call
+        .workflow
+        .event("workflow_call")
+        .filter(|_| !call.lineage.is_empty())
+        .and_then(|it| it.get("outputs"));
+    let scope = call.scope.with("jobs", Need::context(jobs));
+    let filled = |(name, output): &(Node, Node)| {
+        value_at(output, "value", &scope).map(|it: Value| (name.text(), it.to_string()))
+    };
+    declared.map_or(&[][..], Node::entries).iter().map(filled).collect()
+}
