@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 PROJECT = Path(__file__).resolve().parent.parent
-TOOLS = ("hyperfine", "git", "mise", "lefthook", "pre-commit", "prek", "shellcheck", "pytest")
+TOOLS = ("hyperfine", "git", "act", "mise", "lefthook", "pre-commit", "prek", "shellcheck", "pytest")
 
 
 class World:

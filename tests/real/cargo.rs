@@ -156,3 +156,14 @@ fn a_target_folder_that_the_machine_shares_never_runs_other_code() {
         assert_eq!(builds, if shared.exists() { 1 } else { 2 }, "{how}");
     }
 }
+
+#[test]
+fn a_workflows_jobs_build_the_dependencies_once_between_them_and_never_run_old_code() {
+    let (world, app) = with_dependencies();
+    world.configure(&[app.entry(json!({}))]);
+    let job = "{ runs-on: linux, steps: [uses: actions/checkout@v5, run: cargo run -q] }";
+    let workflow = format!("on: push\njobs: {{ a: {job}, b: {job} }}");
+    polls_as(&world, &app.land(&[(".github/workflows/ci.yml", &workflow)]), "success");
+    polls_as(&world, &app.land(&[("src/main.rs", "fn main() { panic!() }")]), "failure");
+    assert_eq!(world.trace("built").len(), 2);
+}

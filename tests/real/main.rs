@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod act;
 mod browser;
 mod cargo;
 mod dash;

@@ -226,3 +226,19 @@ fn a_timeout_cancels_running_and_queued_slurm_jobs() {
     assert_eq!(jobs.lines().count(), 3, "{jobs}");
     assert!(!is_running(&held));
 }
+
+#[test]
+fn a_sandboxed_workflow_job_has_its_files_and_its_home_from_step_to_step() {
+    let (world, app) = sandboxed(json!({}));
+    let workflow = r#"
+on: push
+jobs:
+  a:
+    runs-on: linux
+    steps:
+    - run: echo A=b >> "$GITHUB_ENV"; touch ~/kept "$RUNNER_TEMP/kept" ~/.cache/pip/wheel
+    - uses: actions/checkout@v5
+    - run: test "$A $(cat README)" = "b app"; ls ~/kept "$RUNNER_TEMP/kept"; test ! -e "$SIGNALS""#;
+    app.land(&[(".github/workflows/ci.yml", workflow)]);
+    world.run(&["run", "app"]).ok().stdout("1 job passed");
+}
