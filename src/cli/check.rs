@@ -17,7 +17,7 @@ use crate::report::narrator::{Detail, Narrator};
 use crate::report::{self, out, summary};
 use crate::store::Store;
 use crate::sys::Environment;
-use crate::workflow::Prospect;
+use crate::workflow::{self, Prospect};
 
 /// Find this project's checks and run them on the working directory, fixers first
 ///
@@ -121,7 +121,15 @@ impl Args {
         } else {
             out::say(summary::of_check(&run, &fixes, !self.only.is_empty()).join("\n"));
         }
-        Ok(Exit::ok_if(run.policy.grade_all(&run.steps) != Grade::Fail && !run.was_cut_short()))
+        let grade = run.policy.grade_all(&run.steps);
+        if grade == Grade::Skip && !self.workflows && check.root.join(workflow::FOLDER).is_dir() {
+            out::tell(out::paint(
+                out::DIM,
+                "`local-ci check --workflows` runs this repo's workflows",
+            ));
+        }
+        let has_failed = grade == Grade::Fail || self.workflows && grade == Grade::Skip;
+        Ok(Exit::ok_if(!has_failed && !run.was_cut_short()))
     }
 
     fn to_check(&self) -> Result<CheckRequest> {

@@ -111,6 +111,12 @@ impl Repo {
         self.timeout.map_or(Some(Self::DEFAULT_TIMEOUT), Span::limit)
     }
 
+    /// A digest of all that decides which jobs of its workflows can run.
+    pub fn workflow_settings(&self) -> String {
+        let secrets: Vec<&String> = self.secrets.keys().collect();
+        text::digest([serde_json::json!([self.workflows, secrets]).to_string()])
+    }
+
     /// The branch that commands take when none is named; `None` is origin's default.
     pub fn first_branch(&self) -> Option<&str> {
         self.branches.as_ref()?.names().next()

@@ -17,7 +17,7 @@ pub enum Need {
     /// It has a verdict, from before its base moved.
     Recheck(Recheck),
     Nothing,
-    /// Nothing until some time has passed.
+    /// Nothing until some time has passed, or the config has changed.
     NotYet,
     /// It is checked as soon as these tools and secrets are there.
     Tools(Vec<Outcome>),
@@ -40,6 +40,10 @@ pub fn need(repo: &Repo, records: &RepoStore, head: &Subject, rows: &[Row]) -> N
     let own = records.answering(&Occasion::of(head), rows);
     let Some(latest) = own.first() else { return Need::Check };
     let has_base_moved = || records.record_of(latest).is_none_or(|it| it.subject.base != head.base);
+    let has_config_changed = || {
+        let then = records.record_of(latest).and_then(|run| run.workflow_settings);
+        then.is_some_and(|then| then != repo.workflow_settings())
+    };
     let is_followed =
         repo.pr_check == PrCheck::Follow && head.base.is_some() && latest.state == State::Success;
     match next_try(records, &own) {
@@ -52,6 +56,8 @@ pub fn need(repo: &Repo, records: &RepoStore, head: &Subject, rows: &[Row]) -> N
         _ if records.outranks(rows, head.trigger()) => Need::Nothing,
         Retry::Never if has_base_moved() => Need::Recheck(Recheck::Follow),
         Retry::OnceBaseMoves if has_base_moved() => Need::Recheck(Recheck::AfterConflict),
+        Retry::OnceConfigured if has_config_changed() => Need::Check,
+        Retry::OnceConfigured => Need::NotYet,
         Retry::Never | Retry::OnceBaseMoves => Need::Nothing,
         Retry::Later | Retry::IfHead => Need::Check,
         Retry::OnceInstalled => {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::workflows::{self, Chosen, Finding};
+use super::workflows::{self, Chosen, WorkflowRole};
 use super::{LocalProject, Project};
 use crate::config::Repo;
 use crate::exec::Inherited;
@@ -46,24 +46,29 @@ pub(super) fn for_verdict(
     if let Some(check) = repo.and_then(Repo::check) {
         return Ok(plan::of_config("check", check, request.root).into());
     }
-    let finding = workflows::find(repo, request.root, false, change)?;
+    let role = workflows::find(repo, request.root, false, change)?;
     request.options.has_workflows =
-        matches!(finding, Finding::Chosen(_) | Finding::Idle { were_asked_for: true, .. });
+        matches!(role, WorkflowRole::Chosen(_) | WorkflowRole::Idle { were_asked_for: true, .. });
     let plan = plan::discover(&request)?;
     Ok(if plan.source == PlanSource::Mise {
         plan.into()
     } else {
-        Planned::with(plan, finding, request.root)
+        Planned::with(plan, role, request.root)
     })
 }
 
 impl Planned {
-    fn with(plan: Plan, finding: Finding, top: &Path) -> Self {
-        let (plan, workflows) = match finding {
-            Finding::Silent => return plan.into(),
-            Finding::Chosen(chosen) => (plan, Some(chosen)),
-            Finding::Idle { reason, .. } => {
-                (plan.and_known(Label::bare("workflows"), top, Outcome::Skipped { reason }), None)
+    fn with(plan: Plan, role: WorkflowRole, top: &Path) -> Self {
+        let (plan, workflows) = match role {
+            WorkflowRole::Silent => return plan.into(),
+            WorkflowRole::Chosen(chosen) => (plan, Some(chosen)),
+            WorkflowRole::Idle { reason, were_asked_for } => {
+                let outcome = if were_asked_for {
+                    Outcome::NoWorkflow { reason }
+                } else {
+                    Outcome::LeftOut { reason }
+                };
+                (plan.and_known(Label::bare("workflows"), top, outcome), None)
             }
         };
         Self { plan, workflows, depends_on_head: true }
@@ -115,11 +120,11 @@ impl LocalProject<'_> {
     /// The checkout's workflows and nothing else, whatever source a commit would have.
     pub(super) fn plan_workflows(&self, picks: &[String]) -> Result<Planned> {
         let change = || self.project.change_in(self.checkout.as_ref());
-        let mut finding = workflows::find(self.project.repo, &self.top, true, change)?;
-        if let Finding::Chosen(chosen) = &mut finding {
+        let mut role = workflows::find(self.project.repo, &self.top, true, change)?;
+        if let WorkflowRole::Chosen(chosen) = &mut role {
             chosen.picks = picks.to_vec();
         }
-        Ok(Planned::with(Plan::default().made_by(PlanSource::Workflows), finding, &self.top))
+        Ok(Planned::with(Plan::default().made_by(PlanSource::Workflows), role, &self.top))
     }
 
     /// `local-ci check --workflows --dry-run`.

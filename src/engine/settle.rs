@@ -238,7 +238,8 @@ impl VerdictSource {
             || !run.posts || records.record_of(latest).is_none_or(|earlier| earlier.posts);
         let is_final = || {
             let own = records.answering(&Occasion::of(&run.subject), rows);
-            !own.is_empty() && history::next_try(records, &own) == Retry::Never
+            !own.is_empty()
+                && matches!(history::next_try(records, &own), Retry::Never | Retry::OnceConfigured)
         };
         let gives_way =
             run.was_cut_short() && is_final() || records.outranks(rows, run.subject.trigger());

@@ -7,6 +7,7 @@ mod launcher;
 mod leftovers;
 mod log;
 mod mask;
+mod path_mask;
 pub mod schedule;
 mod secrets;
 mod sequence;
@@ -33,6 +34,7 @@ pub use judge::{checkout_fault, disk_full, machine_fault};
 pub use launcher::{Launcher, Shell, reentry_guard};
 pub use leftovers::Detached;
 pub use mask::SecretMask;
+pub use path_mask::PathMask;
 pub use secrets::Secrets;
 pub use sequence::Sequence;
 

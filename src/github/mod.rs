@@ -68,9 +68,10 @@ pub struct Author {
 
 /// What a workflow may read of a pull request, and a poll has no use for.
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct PullDetails {
     number: u64,
+    pub base_ref_name: Option<String>,
     pub title: String,
     pub body: String,
     pub labels: Vec<serde_json::Value>,
@@ -163,7 +164,9 @@ impl GitHub {
         number: u64,
         branch: &str,
     ) -> Result<PullDetails, Rejection> {
-        let list = self.pull_list(slug, "number,title,body,labels,author").args(["--head", branch]);
+        let list = self
+            .pull_list(slug, "number,baseRefName,title,body,labels,author")
+            .args(["--head", branch]);
         let all: Vec<PullDetails> = parse(&reply::body_of(&list, &slug.host)?)?;
         Ok(all.into_iter().find(|pull| pull.number == number).unwrap_or_default())
     }

@@ -35,7 +35,7 @@ impl Effect {
             Outcome::CannotRun { .. } => Self::CannotRun,
             Outcome::ToolMissing { .. } => Self::LacksTool,
             Outcome::TimedOut { .. } | Outcome::LogOverLimit => Self::OverLimit,
-            Outcome::Blocked { .. } => Self::Incomplete,
+            Outcome::Blocked { .. } | Outcome::NoWorkflow { .. } => Self::Incomplete,
             Outcome::Passed
             | Outcome::Reused { .. }
             | Outcome::Note { .. }
@@ -62,6 +62,7 @@ impl Effect {
         match self {
             Self::MachineBroke | Self::LacksTool => Retry::Later,
             Self::AwaitsTool => Retry::OnceInstalled,
+            Self::CannotRun => Retry::OnceConfigured,
             Self::CannotMerge => Retry::OnceBaseMoves,
             Self::LostItsTurn => Retry::IfHead,
             _ => Retry::Never,

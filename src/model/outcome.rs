@@ -80,6 +80,10 @@ pub enum Outcome {
     LeftOut {
         reason: String,
     },
+    /// Workflows are to decide, and none starts.
+    NoWorkflow {
+        reason: String,
+    },
     /// No file that the workflow's `paths` take in has changed.
     Unaffected,
     /// It failed so, and its `continue-on-error` allows that.
@@ -205,6 +209,7 @@ impl Outcome {
             Self::Note { .. } => "note".to_owned(),
             Self::Skipped { .. } => "skipped".to_owned(),
             Self::LeftOut { .. } => "not run here".to_owned(),
+            Self::NoWorkflow { reason } => reason.clone(),
             Self::Unaffected => "no changed file matches its `paths`".to_owned(),
             Self::Tolerated { failure } => format!("{failure}, with continue-on-error"),
             Self::Blocked { .. } => "not run".to_owned(),

@@ -43,7 +43,9 @@ impl Policy {
             | Outcome::Unaffected
             | Outcome::Blocked { .. } => Grade::Skip,
             Outcome::Note { .. } | Outcome::Tolerated { .. } => Grade::Warn,
-            Outcome::BrokenSetup { .. } | Outcome::InvalidWorkflow { .. } => Grade::Fail,
+            Outcome::BrokenSetup { .. }
+            | Outcome::InvalidWorkflow { .. }
+            | Outcome::NoWorkflow { .. } => Grade::Fail,
             _ if self.is_strict_about(kind) => Grade::Fail,
             _ => Grade::Warn,
         }

@@ -12,6 +12,8 @@ pub enum Retry {
     Later,
     /// As soon as every tool in `requires`, and every secret, is there.
     OnceInstalled,
+    /// As soon as the config says something new about workflows.
+    OnceConfigured,
     /// As soon as the pull request's base has a new head.
     OnceBaseMoves,
     /// Whenever it is a head, since it lost its turn through no fault of its own.

@@ -39,6 +39,12 @@ pub struct Run {
     /// Whether it went without a secret that a named branch's run gets, and so cannot stand for one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_secrets: bool,
+    /// A digest of what the config said about workflows, if any ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workflow_settings: Option<String>,
+    /// A digest of the choice of jobs for which a later commit's `paths` may count from this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vouches_for: Option<String>,
     /// The slot that it had, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slot: Option<usize>,
@@ -83,6 +89,8 @@ impl Run {
             is_polled: false,
             masks: false,
             lacks_secrets: false,
+            workflow_settings: None,
+            vouches_for: None,
             slot: None,
             source: PlanSource::Project,
             started: SystemTime::now(),

@@ -92,6 +92,7 @@ impl Destination {
             Outcome::Passed | Outcome::Exited { .. } => {
                 format!("{} in {}", outcome.headline(), text::duration(step.duration))
             }
+            Outcome::Blocked { .. } if step.started => "stopped".to_owned(),
             _ => outcome.headline(),
         };
         self.ended(run, &self.step_context(step), Effect::of(outcome).state(), &summary)

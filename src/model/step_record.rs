@@ -83,7 +83,8 @@ impl StepRecord {
 
     /// Lets `edit` change each text in it that the project's code may have chosen.
     pub fn edit_texts(&mut self, edit: impl Fn(&mut String)) {
-        if self.is_job || self.job.is_some() {
+        // A job's label names its status, and so is edited only before it is recorded.
+        if self.job.is_some() {
             let mut name = self.label.to_string();
             edit(&mut name);
             self.label = Label::bare(&name);

@@ -27,14 +27,20 @@ pub fn of(run: &Run, effect: Effect) -> String {
         },
         Effect::CodeBroke => of_failures(run),
         Effect::CannotRun => of_unfit_jobs(&culprits),
-        _ if !run.names_its_steps() => headline(first),
+        _ if !run.names_its_steps()
+            || matches!(first.outcome, Some(Outcome::NoWorkflow { .. })) =>
+        {
+            headline(first)
+        }
         _ => format!("{}: {}", headline(first), first.label),
     }
 }
 
 /// For a run in which nothing went wrong, and nothing was checked.
 pub fn of_idle_run(run: &Run) -> String {
-    format!("nothing to run{}", not_run_here(run))
+    let skipped =
+        run.judged().filter(|it| it.is_job && matches!(it.outcome, Some(Outcome::Skipped { .. })));
+    format!("nothing to run{}{}", not_run_here(run), aside(skipped.count(), "skipped by `if`"))
 }
 
 fn headline(step: &StepRecord) -> String {
@@ -51,7 +57,10 @@ fn aside(count: usize, words: &str) -> String {
 }
 
 fn not_run_here(run: &Run) -> String {
-    aside(count(run, |it| matches!(it, Outcome::LeftOut { .. })), "not run here")
+    match count(run, |it| matches!(it, Outcome::LeftOut { .. })) {
+        1.. if run.source != PlanSource::Workflows => ", no workflow started".to_owned(),
+        left_out => aside(left_out, "not run here"),
+    }
 }
 
 fn of_pass(run: &Run, took: &str) -> String {
@@ -79,7 +88,7 @@ fn of_pass(run: &Run, took: &str) -> String {
                 [not_run_here(run), tolerated, skipped, unaffected.unwrap_or_default()].concat();
             (format!("{jobs}{checks} passed{rest}"), format!("({took})"))
         }
-        _ => (format!("{passed} passed{skipped}"), format!("in {took}")),
+        _ => (format!("{passed} passed{skipped}"), format!("in {took}{}", not_run_here(run))),
     };
     let mut origins: Vec<String> = (run.judged())
         .filter_map(|step| match &step.outcome {
@@ -111,7 +120,12 @@ fn of_failures(run: &Run) -> String {
     let unfit = count(run, |it| matches!(it, Outcome::CannotRun { .. }));
     let (all, cause) = (count(run, |it| !it.is_neutral()) - unfit, cause.unwrap_or_default());
     let rest = not_run_here(run) + &aside(unfit, "cannot run here");
-    format!("{} of {all} failed{cause}{rest}: {}", failed.len(), failed.join(", "))
+    format!(
+        "{} of {all} failed{cause}: {}{}",
+        failed.len(),
+        failed.join(", "),
+        rest.replacen(',', ";", 1)
+    )
 }
 
 /// The end of a description may be cut, so the first job has all its words before the others count.

@@ -108,7 +108,7 @@ mod tests {
             (
                 Some(Outcome::CannotRun { lacking: tool(), skip: tool() }),
                 State::Error,
-                Retry::Never,
+                Retry::OnceConfigured,
             ),
             (Some(Outcome::TimedOut { after: Duration::ZERO }), State::Error, Retry::Never),
             (Some(Outcome::Blocked { reason: tool() }), State::Error, Retry::Never),

@@ -6,6 +6,7 @@ mod detect;
 mod listing;
 pub mod manifest;
 mod mise;
+pub mod order;
 mod request;
 mod scope;
 

@@ -36,7 +36,7 @@ pub struct CommandReader {
     pub requests: Requests,
 }
 
-struct Command<'a> {
+struct WorkflowCommand<'a> {
     name: &'a str,
     properties: &'a str,
     data: String,
@@ -81,7 +81,7 @@ impl CommandReader {
             seen =
                 memchr::memchr(b'\n', &lines[at..]).map_or(lines.len(), |length| at + length + 1);
             let line = String::from_utf8_lossy(&lines[at..seen]);
-            let Some(command) = Command::parse(line.trim_end_matches(['\r', '\n'])) else {
+            let Some(command) = WorkflowCommand::parse(line.trim_end_matches(['\r', '\n'])) else {
                 continue;
             };
             sink(Piece::Text(&lines[shown..at]));
@@ -97,8 +97,12 @@ impl CommandReader {
     }
 
     /// Gives what the log shows in its place, or `None` if it is no command after all.
-    fn obey(&mut self, command: &Command<'_>, sink: &mut dyn FnMut(Piece<'_>)) -> Option<String> {
-        let Command { name, data, .. } = command;
+    fn obey(
+        &mut self,
+        command: &WorkflowCommand<'_>,
+        sink: &mut dyn FnMut(Piece<'_>),
+    ) -> Option<String> {
+        let WorkflowCommand { name, data, .. } = command;
         if self.resumes_at.is_some() {
             return self.resumes_at.take_if(|word| word == name).map(|_| String::new());
         }
@@ -142,7 +146,7 @@ impl Requests {
     }
 }
 
-impl<'a> Command<'a> {
+impl<'a> WorkflowCommand<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let (head, data) = line.strip_prefix("::")?.split_once("::")?;
         let (name, properties) = head.split_once(' ').unwrap_or((head, ""));

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::expression::Value;
 use super::file::Workflow;
-use super::trigger::{Change, Event};
+use super::trigger::{Change, GitHubEvent};
 use super::yaml::Node;
 use crate::git::Commit;
 use crate::github::PullDetails;
@@ -19,27 +19,28 @@ pub struct Particulars {
     pub before: Option<Sha>,
     /// The files that `paths` go by. `None` is all of them.
     pub changed: Option<Vec<String>>,
-    pub pull: PullDetails,
     pub run: RunId,
     pub attempt: usize,
 }
 
 pub(super) fn github(
-    event: Event,
+    event: GitHubEvent,
     change: &Change,
     more: &Particulars,
     workflow: &Workflow,
 ) -> Value {
     let (branch, slug) = (&change.subject.reference, change.slug.as_ref());
     let (full_ref, short_ref) = match event {
-        Event::PullRequest => {
+        GitHubEvent::PullRequest => {
             let short = format!("{}/merge", change.subject.pull_request().unwrap_or(0));
             (format!("refs/pull/{short}"), short)
         }
-        Event::Push | Event::MergeGroup => (format!("refs/heads/{branch}"), branch.clone()),
+        GitHubEvent::Push | GitHubEvent::MergeGroup => {
+            (format!("refs/heads/{branch}"), branch.clone())
+        }
     };
     let (head_ref, base_ref) =
-        if event == Event::PullRequest { (&**branch, change.base()) } else { ("", "") };
+        if event == GitHubEvent::PullRequest { (&**branch, change.base()) } else { ("", "") };
     let (repository, host) =
         (slug.map(Slug::path).unwrap_or_default(), slug.map_or(Slug::PUBLIC_HOST, |it| &it.host));
     let (api, graphql) = if host == Slug::PUBLIC_HOST {
@@ -53,7 +54,7 @@ pub(super) fn github(
         "head_ref": head_ref, "base_ref": base_ref,
         "repository": repository, "repository_owner": slug.map_or("", |it| &it.owner),
         "server_url": format!("https://{host}"), "api_url": api, "graphql_url": graphql,
-        "actor": actor(more), "triggering_actor": actor(more), "token": "",
+        "actor": actor(change), "triggering_actor": actor(change), "token": "",
         "run_id": more.run.to_string(), "run_number": more.run.to_string(), "run_attempt": more.attempt.to_string(),
         "workflow": workflow.keys.given("name").map_or_else(|| workflow.path.clone(), Node::text),
         "workflow_ref": format!("{repository}/{}@{full_ref}", workflow.path), "workflow_sha": sha_of(more),
@@ -61,9 +62,9 @@ pub(super) fn github(
     .into()
 }
 
-fn payload(event: Event, change: &Change, more: &Particulars) -> Json {
+fn payload(event: GitHubEvent, change: &Change, more: &Particulars) -> Json {
     let (branch, base, sha) = (&change.subject.reference, change.base(), sha_of(more));
-    let (slug, user) = (change.slug.as_ref(), json!({ "login": actor(more) }));
+    let (slug, user) = (change.slug.as_ref(), json!({ "login": actor(change) }));
     let repo = json!({
         "name": slug.map(|it| &it.repo), "full_name": slug.map(Slug::path), "html_url": slug.map(Slug::web_url),
         "owner": { "login": slug.map(|it| &it.owner) }, "default_branch": change.default_branch, "fork": false,
@@ -74,18 +75,18 @@ fn payload(event: Event, change: &Change, more: &Particulars) -> Json {
     });
     let before = more.before.as_ref().map_or_else(|| "0".repeat(40), Sha::to_string);
     let mut payload = match event {
-        Event::Push => json!({
+        GitHubEvent::Push => json!({
             "ref": format!("refs/heads/{branch}"), "before": before, "after": sha, "head_commit": commit,
             "commits": Vec::from_iter(&commit), "created": more.before.is_none(), "deleted": false, "forced": false,
         }),
-        Event::MergeGroup => json!({ "action": "checks_requested", "merge_group": {
+        GitHubEvent::MergeGroup => json!({ "action": "checks_requested", "merge_group": {
             "head_sha": sha, "head_ref": format!("refs/heads/{branch}"), "head_commit": commit,
             "base_sha": before, "base_ref": format!("refs/heads/{base}"),
         } }),
-        Event::PullRequest => {
+        GitHubEvent::PullRequest => {
             let (number, head) =
                 (change.subject.pull_request(), change.subject.commit().map_or(sha, Sha::as_str));
-            let PullDetails { title, body, labels, .. } = &more.pull;
+            let PullDetails { title, body, labels, .. } = &change.pull;
             let title = Some(title)
                 .filter(|it| !it.is_empty())
                 .or(more.commit.as_ref().map(|it| &it.title));
@@ -107,8 +108,8 @@ fn sha_of(more: &Particulars) -> &str {
 }
 
 /// git does not say who pushed, so only a pull request has one.
-fn actor(more: &Particulars) -> String {
-    match &*more.pull.author.login {
+fn actor(change: &Change) -> String {
+    match &*change.pull.author.login {
         "" => "local-ci".to_owned(),
         login => {
             login.strip_prefix("app/").map_or_else(|| login.to_owned(), |bot| format!("{bot}[bot]"))

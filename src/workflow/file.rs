@@ -1,11 +1,12 @@
 //! One workflow file, checked as GitHub checks it before it starts any job.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use github_actions_models::common::Uses;
 
 use super::yaml::Node;
 use super::{Mistake, schema};
+use crate::plan::order;
 
 /// GitHub's limit.
 const MOST_STEPS: usize = 1000;
@@ -27,6 +28,8 @@ pub struct Workflow {
 pub struct Job {
     pub id: String,
     pub keys: Node,
+    /// The places of those that it needs among the workflow's jobs.
+    pub needs: Vec<usize>,
 }
 
 impl Workflow {
@@ -42,8 +45,11 @@ impl Workflow {
             return Mistake::at(jobs.line, format!("it has over {MOST_JOBS} jobs"));
         }
         let jobs = jobs.entries().iter().map(|(id, keys)| Job::checked(id, keys));
-        let jobs = in_order(jobs.collect::<Result<_, _>>()?)?;
-        let reads_event = source.contains("github.event.");
+        let jobs = in_order(&jobs.collect::<Result<Vec<_>, _>>()?)?;
+        let words = source.to_lowercase().replace("github.event_name", "");
+        let reads_event = ["github.event", "github_event_path", "github[", "(github)"]
+            .iter()
+            .any(|it| words.contains(it));
         Ok(Self { path: path.to_owned(), on: on.clone(), keys: top, jobs, reads_event })
     }
 
@@ -51,19 +57,10 @@ impl Workflow {
     pub fn event(&self, name: &str) -> Option<&Node> {
         self.on.get(name).or_else(|| self.on.items().iter().find(|item| item.text() == name))
     }
-
-    /// The places in `jobs` of those that `job` needs.
-    pub fn needed_by(&self, job: &Job) -> impl Iterator<Item = usize> {
-        let place = |need: &Node| {
-            let need = need.text();
-            self.jobs.iter().position(|other| other.id.eq_ignore_ascii_case(&need))
-        };
-        job.needs().iter().filter_map(place).collect::<Vec<_>>().into_iter()
-    }
 }
 
 impl Job {
-    pub fn needs(&self) -> &[Node] {
+    fn names_needed(&self) -> &[Node] {
         self.keys.get("needs").map_or(&[], Node::items)
     }
 
@@ -72,7 +69,7 @@ impl Job {
     }
 
     fn checked(id: &Node, keys: &Node) -> Result<Self, Mistake> {
-        let job = Self { id: checked_id(id)?, keys: keys.clone() };
+        let job = Self { id: checked_id(id)?, keys: keys.clone(), needs: Vec::new() };
         if job.steps().is_empty() && keys.get("uses").is_none() {
             return Mistake::at(id.line, format!("the job `{}` has no steps", job.id));
         }
@@ -107,26 +104,28 @@ fn checked_id(id: &Node) -> Result<String, Mistake> {
     )
 }
 
-fn in_order(mut waiting: Vec<Job>) -> Result<Vec<Job>, Mistake> {
-    let name = |need: &Node| need.text().to_lowercase();
-    let all: HashSet<String> = waiting.iter().map(|job| job.id.to_lowercase()).collect();
-    if let Some(need) = waiting.iter().flat_map(Job::needs).find(|need| !all.contains(&name(need)))
-    {
-        return Mistake::at(need.line, format!("there is no job `{}`", need.text()));
-    }
-    let (mut ordered, mut placed) = (Vec::new(), HashSet::new());
-    while let Some(first) = waiting.first() {
-        let is_ready = |job: &Job| job.needs().iter().all(|need| placed.contains(&name(need)));
-        let Some(next) = waiting.iter().position(is_ready) else {
-            return Mistake::at(
-                first.keys.line,
-                format!("`{}` needs jobs that need each other", first.id),
-            );
-        };
-        placed.insert(waiting[next].id.to_lowercase());
-        ordered.push(waiting.remove(next));
-    }
-    Ok(ordered)
+fn in_order(jobs: &[Job]) -> Result<Vec<Job>, Mistake> {
+    let places: HashMap<String, usize> =
+        jobs.iter().map(|job| job.id.to_lowercase()).zip(0..).collect();
+    let place = |need: &Node| match places.get(&need.text().to_lowercase()) {
+        Some(&place) => Ok(place),
+        None => Mistake::at(need.line, format!("there is no job `{}`", need.text())),
+    };
+    let needs = jobs.iter().map(|job| job.names_needed().iter().map(place).collect());
+    let needs: Vec<Vec<usize>> = needs.collect::<Result<_, _>>()?;
+    let order = order::after_needs(&needs).or_else(|circle| {
+        let ids: Vec<&str> = circle.iter().map(|&place| &*jobs[place].id).collect();
+        Mistake::at(
+            jobs[circle[0]].keys.line,
+            format!("`needs` goes in a circle: {}", ids.join(" -> ")),
+        )
+    })?;
+    let new_place: HashMap<usize, usize> = order.iter().copied().zip(0..).collect();
+    let moved = |&old: &usize| Job {
+        needs: needs[old].iter().map(|it| new_place[it]).collect(),
+        ..jobs[old].clone()
+    };
+    Ok(order.iter().map(moved).collect())
 }
 
 #[cfg(test)]

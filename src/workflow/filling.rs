@@ -43,6 +43,16 @@ pub fn value_at(node: &Node, key: &str, scope: &Scope) -> Result<Value, Mistake>
     Ok(node.get(key).map(|it| evaluate(it, scope)).transpose()?.flatten().unwrap_or_default())
 }
 
+/// False if there is nothing under `key`, or its expressions leave no name or image there.
+pub fn may_be_set(node: &Node, key: &str, scope: &Scope) -> bool {
+    let Some(given) = node.given(key) else { return false };
+    let core = given.get("name").or(given.get("image")).unwrap_or(given);
+    evaluate(core, scope)
+        .ok()
+        .flatten()
+        .is_none_or(|value| value.get("name").or(value.get("image")).unwrap_or(&value).is_truthy())
+}
+
 /// The map under `key`, as variables.
 pub fn texts_at(
     node: &Node,

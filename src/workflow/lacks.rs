@@ -4,7 +4,7 @@ use github_actions_models::common::Uses;
 
 use super::expression::Scope;
 use super::file::{Job, Workflow};
-use super::filling::{condition_at, evaluate};
+use super::filling::{condition_at, evaluate, may_be_set};
 use super::secrets::SecretContext;
 use super::yaml::Node;
 use super::{checkout, placement};
@@ -29,9 +29,9 @@ pub fn of_job(
     scope: &Scope,
     secrets: &SecretContext,
 ) -> Vec<String> {
-    let mut lacking = keys_in(&job.keys, &["container", "services", "snapshot"]);
+    let mut lacking = keys_in(&job.keys, &["container", "services", "snapshot"], scope);
     let own = [workflow.keys.get("env"), job.keys.get("env"), job.keys.get("outputs")];
-    lacking.extend(own.into_iter().flatten().flat_map(|node| secrets.lacking_in(node)));
+    lacking.extend(own.into_iter().flatten().flat_map(|node| secrets.lacking_in(node, scope)));
     let scope = &scope.with("runner", placement::runner());
     let may_run = |step: &&Node| condition_at(step, "if", scope) != Ok(Some(false));
     lacking
@@ -40,8 +40,8 @@ pub fn of_job(
 }
 
 pub fn of_step(step: &Node, scope: &Scope, secrets: &SecretContext) -> Vec<String> {
-    let mut lacking = secrets.lacking_in(step);
-    lacking.extend(keys_in(step, &OVERLAPPING));
+    let mut lacking = secrets.lacking_in(step, scope);
+    lacking.extend(keys_in(step, &OVERLAPPING, scope));
     match step.get("uses").map(Node::text).as_deref().map(Uses::parse) {
         Some(Ok(Uses::Repository(it))) if it.slug().eq_ignore_ascii_case("actions/checkout") => {
             let is_understood = |(input, value): &&(Node, Node)| {
@@ -62,9 +62,9 @@ pub fn of_step(step: &Node, scope: &Scope, secrets: &SecretContext) -> Vec<Strin
     lacking
 }
 
-fn keys_in(node: &Node, keys: &[&str]) -> Vec<String> {
+fn keys_in(node: &Node, keys: &[&str], scope: &Scope) -> Vec<String> {
     let is_set = |key: &&&str| {
-        node.get(key).is_some_and(|it| **key == "wait-all" || !it.is_null() && it.text() != "false")
+        may_be_set(node, key, scope) || **key == "wait-all" && node.get(key).is_some()
     };
     keys.iter().filter(is_set).map(|key| format!("`{key}`")).collect()
 }

@@ -27,8 +27,8 @@ use crate::model::Outcome;
 
 pub use board::{Board, Forecast, News, Prospect, Terms};
 pub use event::Particulars;
-pub use files::Workflows;
-pub use job::{JobEnding, Machine, Places, Task};
+pub use files::{FOLDER, Workflows};
+pub use job::{JobEnding, Machine, Places, ReadyJob};
 pub use trigger::{Change, Started};
 
 /// What is wrong with a workflow, and on which line.

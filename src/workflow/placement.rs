@@ -2,20 +2,19 @@
 
 use std::env::consts::{ARCH, OS};
 
-use super::expression::Value;
+use super::expression::{Scope, Value};
 use super::file::Job;
+use super::filling::may_be_set;
 
 /// Why the job is not for this machine, if it is not. `runs_on` is its own, evaluated.
-pub fn why_elsewhere(job: &Job, runs_on: &Value) -> Option<String> {
+pub fn why_elsewhere(job: &Job, runs_on: &Value, scope: &Scope) -> Option<String> {
     let is_foreign = |label: &String| {
         machine_of(label).is_some_and(|(os, arch)| {
             os.is_some_and(|it| it != OS) || arch.is_some_and(|it| it != ARCH)
         })
     };
-    let deploys = job
-        .keys
-        .given("environment")
-        .map(|_| "it has an `environment`; use `deploy` in the config".to_owned());
+    let deploys = may_be_set(&job.keys, "environment", scope)
+        .then(|| "it has an `environment`; use `deploy` in the config".to_owned());
     labels(runs_on)
         .into_iter()
         .find(is_foreign)

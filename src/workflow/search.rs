@@ -5,9 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use walkdir::WalkDir;
 
-pub struct Search(Vec<Pattern>);
+pub struct Search(Vec<SearchPattern>);
 
-struct Pattern {
+struct SearchPattern {
     /// The folders before its first wildcard, or all of it.
     root: PathBuf,
     /// For what follows the root.
@@ -25,7 +25,13 @@ impl Search {
     ) -> Result<Self, String> {
         let lines =
             lines.into_iter().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
-        lines.map(|line| Pattern::new(line, dir, home)).collect::<Result<_, _>>().map(Self)
+        lines.map(|line| SearchPattern::new(line, dir, home)).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Less the patterns that start outside `dir`.
+    pub fn within(mut self, dir: &Path) -> Self {
+        self.0.retain(|pattern| pattern.root.starts_with(dir));
+        self
     }
 
     /// All that it finds but folders, each once, and by name within each root. Links are not followed.
@@ -56,7 +62,7 @@ impl Search {
     }
 }
 
-impl Pattern {
+impl SearchPattern {
     fn new(line: &str, dir: &Path, home: &Path) -> Result<Self, String> {
         let path = Path::new(line.trim_start_matches('!').trim_start());
         let (mut root, path) = match path.strip_prefix("~") {

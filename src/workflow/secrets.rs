@@ -1,6 +1,6 @@
 //! The secrets that a workflow can see.
 
-use super::expression::{Template, Value};
+use super::expression::{Scope, Template, Value};
 use super::yaml::Node;
 
 #[derive(Clone)]
@@ -22,9 +22,9 @@ impl SecretContext {
     }
 
     /// Each that the node uses and the config lacks, in words.
-    pub fn lacking_in(&self, node: &Node) -> Vec<String> {
+    pub fn lacking_in(&self, node: &Node, scope: &Scope) -> Vec<String> {
         let used = node.scalars().into_iter().filter(|_| self.is_the_configs).flat_map(|scalar| {
-            Template::parse(&scalar.text()).map(|it| it.references()).unwrap_or_default()
+            Template::parse(&scalar.text()).map(|it| it.references_in(scope)).unwrap_or_default()
         });
         let names = used.filter(|it| it.name == "secrets").filter_map(|it| it.key);
         names

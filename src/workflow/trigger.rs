@@ -5,6 +5,7 @@ use super::file::Workflow;
 use super::files::Workflows;
 use super::filter::Filter;
 use super::yaml::Node;
+use crate::github::PullDetails;
 use crate::model::{Slug, Subject, Trigger};
 
 const MERGE_QUEUE: &str = "gh-readonly-queue/";
@@ -15,10 +16,11 @@ pub struct Change {
     pub subject: Subject,
     pub slug: Option<Slug>,
     pub default_branch: String,
+    pub pull: PullDetails,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Event {
+pub(super) enum GitHubEvent {
     Push,
     PullRequest,
     MergeGroup,
@@ -30,11 +32,12 @@ pub struct Started {
     pub change: Change,
     pub(super) workflows: Workflows,
     /// Each workflow starts by the first of these that it answers, and so none runs twice.
-    events: &'static [Event],
+    events: &'static [GitHubEvent],
 }
 
 pub(super) enum Start {
-    By(Event),
+    /// By the first of these, though the others would do too.
+    By(Vec<GitHubEvent>),
     /// Only its `paths` keep it from starting.
     Unaffected,
     Never,
@@ -46,20 +49,22 @@ impl Change {
         let queued =
             self.subject.reference.strip_prefix(MERGE_QUEUE).and_then(|it| it.rsplit_once('/'));
         let own = self.subject.base.as_ref().map(|base| &*base.branch);
-        own.or(queued.map(|(base, _)| base)).unwrap_or(&self.default_branch)
+        own.or(self.pull.base_ref_name.as_deref())
+            .or(queued.map(|(base, _)| base))
+            .unwrap_or(&self.default_branch)
     }
 
     /// What it may count as. The first for which any workflow starts is the one.
-    fn readings(&self) -> &'static [&'static [Event]] {
-        const AS_PULL_REQUEST: &[Event] = &[Event::PullRequest, Event::Push];
+    fn readings(&self) -> &'static [&'static [GitHubEvent]] {
+        const AS_PULL_REQUEST: &[GitHubEvent] = &[GitHubEvent::PullRequest, GitHubEvent::Push];
         match self.subject.trigger() {
             Some(Trigger::NamedBranch | Trigger::TopicBranch)
                 if self.subject.reference.starts_with(MERGE_QUEUE) =>
             {
-                &[&[Event::MergeGroup], &[Event::PullRequest]]
+                &[&[GitHubEvent::MergeGroup], &[GitHubEvent::PullRequest]]
             }
-            Some(Trigger::NamedBranch) => &[&[Event::Push]],
-            Some(Trigger::TopicBranch) => &[&[Event::Push], AS_PULL_REQUEST],
+            Some(Trigger::NamedBranch) => &[&[GitHubEvent::Push]],
+            Some(Trigger::TopicBranch) => &[&[GitHubEvent::Push], AS_PULL_REQUEST],
             _ => &[AS_PULL_REQUEST],
         }
     }
@@ -68,7 +73,7 @@ impl Change {
     pub fn why_none_starts(&self) -> String {
         let push = format!("a push of {}", self.subject.name());
         match self.readings() {
-            [[Event::Push]] => format!("no workflow starts on {push}"),
+            [[GitHubEvent::Push]] => format!("no workflow starts on {push}"),
             _ => format!("no workflow starts on a pull request into {}, or on {push}", self.base()),
         }
     }
@@ -77,16 +82,16 @@ impl Change {
     fn filters<'a>(
         &self,
         workflow: &'a Workflow,
-        event: Event,
+        event: GitHubEvent,
     ) -> Result<Option<&'a Node>, Mistake> {
         let Some(filters) = workflow.event(event.name()) else { return Ok(None) };
-        let branch = if event == Event::Push { &self.subject.reference } else { self.base() };
+        let branch = if event == GitHubEvent::Push { &self.subject.reference } else { self.base() };
         let starts = is_for_commits(filters) && passes(filters, "branches", &[branch])?;
         Ok(starts.then_some(filters))
     }
 }
 
-impl Event {
+impl GitHubEvent {
     pub fn name(self) -> &'static str {
         match self {
             Self::Push => "push",
@@ -99,16 +104,17 @@ impl Event {
 impl Workflows {
     /// Whether any is for the commits of some branch or pull request, or is invalid.
     pub fn may_check_commits(&self) -> bool {
-        let events = [Event::Push, Event::PullRequest, Event::MergeGroup];
+        let events = [GitHubEvent::Push, GitHubEvent::PullRequest, GitHubEvent::MergeGroup];
         let answers =
             |it: &Workflow| events.iter().filter_map(|on| it.event(on.name())).any(is_for_commits);
         self.has_invalid() || self.valid().any(answers)
     }
 
     pub fn start(self, change: &Change) -> Option<Started> {
-        let starts = |it: &Workflow, event: &Event| !matches!(change.filters(it, *event), Ok(None));
+        let starts =
+            |it: &Workflow, event: &GitHubEvent| !matches!(change.filters(it, *event), Ok(None));
         let starts_any =
-            |events: &&[Event]| self.valid().any(|it| events.iter().any(|on| starts(it, on)));
+            |events: &&[GitHubEvent]| self.valid().any(|it| events.iter().any(|on| starts(it, on)));
         let mut readings = change.readings().iter().copied();
         let events =
             readings.clone().find(starts_any).or(readings.next().filter(|_| self.has_invalid()))?;
@@ -119,7 +125,7 @@ impl Workflows {
 impl Started {
     /// False if it counts as a pull request or a merge group.
     pub fn is_push(&self) -> bool {
-        self.events == [Event::Push]
+        self.events == [GitHubEvent::Push]
     }
 
     pub fn goes_by_paths(&self) -> bool {
@@ -134,15 +140,15 @@ impl Started {
         workflow: &Workflow,
         changed: Option<&[String]>,
     ) -> Result<Start, Mistake> {
-        let mut start = Start::Never;
+        let (mut start, mut events) = (Start::Never, Vec::new());
         for &event in self.events {
             let Some(filters) = self.change.filters(workflow, event)? else { continue };
             if passes(filters, "paths", changed.unwrap_or_default())? || changed.is_none() {
-                return Ok(Start::By(event));
+                events.push(event);
             }
             start = Start::Unaffected;
         }
-        Ok(start)
+        Ok(if events.is_empty() { start } else { Start::By(events) })
     }
 }
 

@@ -84,7 +84,10 @@ impl Engine<'_> {
 /// ended in an error that is about to be tried again.
 fn last_word(records: &RepoStore, branch: &str, rows: &[Row]) -> Option<Run> {
     let own = records.answering(&Occasion::NamedBranch(branch.to_owned()), rows);
-    let is_final = matches!(history::next_try(records, &own), Retry::Never | Retry::OnceInstalled);
+    let is_final = matches!(
+        history::next_try(records, &own),
+        Retry::Never | Retry::OnceInstalled | Retry::OnceConfigured
+    );
     let was_cancelled =
         |run: &Run| run.steps.iter().any(|step| step.outcome == Some(Outcome::Cancelled));
     records.record_of(own.first()?).filter(|run| is_final && !was_cancelled(run))

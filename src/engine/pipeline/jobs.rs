@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use anyhow::{Context, Result};
 
 use super::{Attempt, Stopped, files};
+use crate::config::Repo;
 use crate::engine::reuse::Reach;
 use crate::engine::step_statuses::StepStatuses;
 use crate::engine::workflows::{self, Chosen, Dispatcher, Workshop};
@@ -22,7 +23,7 @@ impl Attempt<'_> {
     /// `commit` is `None` for a folder of the user's.
     pub(super) fn change(&self, commit: Option<&(CommitSource, Fetched)>) -> Result<Change> {
         let (project, subject) = (self.target.project, self.recorder.run().subject.clone());
-        Ok(match commit {
+        self.engine.with_pull_details(match commit {
             None => project.change_in(Checkout::around(&self.top())?.as_ref())?,
             Some((source, _)) if source.workdir().is_some() => {
                 workflows::change(subject, project.slug.clone(), &source.list(true)?)
@@ -50,8 +51,13 @@ impl Attempt<'_> {
             || Homes::new(&launcher.shell.environment, settings, &spare),
             || {
                 let (source, fetched) = self.in_a_mirror(commit).map_err(Stopped::InCheckout)?;
-                let particulars =
-                    chosen.particulars(engine, self.recorder.run(), &source.git(), &fetched)?;
+                let particulars = chosen.particulars(
+                    &target.project.records,
+                    target.reuse.recalls,
+                    self.recorder.run(),
+                    &source.git(),
+                    &fetched,
+                )?;
                 Ok::<_, Stopped>((source, fetched, particulars))
             },
         );
@@ -86,13 +92,22 @@ impl Attempt<'_> {
             target.limits.fail_fast,
         )
         .run()?;
-        let was_filtered =
-            self.recorder.run().judged().any(|row| row.outcome == Some(Outcome::Unaffected));
-        if let Some(tree) = self.tree_reuse.as_mut().filter(|_| was_filtered || board.reads_event())
-        {
+        self.note_reach(chosen, board.reads_event());
+        halt.map_or(Ok(()), |outcome| Err(Stopped::BetweenJobs(outcome)))
+    }
+
+    /// Notes what later runs may take from this one.
+    fn note_reach(&mut self, chosen: &Chosen, reads_event: bool) {
+        let run = self.recorder.run_mut();
+        let was_filtered = run.judged().any(|row| row.outcome == Some(Outcome::Unaffected));
+        // As by `ci skip` in a commit's message.
+        let was_spared = reads_event
+            && run.judged().any(|row| matches!(row.outcome, Some(Outcome::Skipped { .. })));
+        run.vouches_for = (!was_spared).then(|| chosen.digest());
+        run.workflow_settings = self.target.settings.map(Repo::workflow_settings);
+        if let Some(tree) = self.tree_reuse.as_mut().filter(|_| was_filtered || reads_event) {
             tree.limit_to(Reach::Nothing);
         }
-        halt.map_or(Ok(()), |outcome| Err(Stopped::BetweenJobs(outcome)))
     }
 
     /// Jobs run only in workspaces of our own, so what is in a folder of the user's is brought to a mirror.

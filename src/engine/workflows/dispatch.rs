@@ -8,14 +8,14 @@ use std::thread::{self, Scope};
 
 use anyhow::{Result, anyhow};
 
-use super::machine::{Assignment, Report, Workshop};
+use super::machine::{Assignment, JobReport, Workshop};
 use crate::engine::Engine;
 use crate::engine::recorder::Recorder;
 use crate::engine::step_statuses::StepStatuses;
-use crate::exec;
+use crate::exec::{self, PathMask};
 use crate::model::{Event, Label, Outcome, StepId, StepRecord};
 use crate::sys::wakeup;
-use crate::workflow::{Board, JobEnding, News, Task};
+use crate::workflow::{Board, JobEnding, News, ReadyJob};
 
 /// How many reports may wait. A job with more to say waits too.
 const BACKLOG: usize = 64;
@@ -32,6 +32,7 @@ pub struct Dispatcher<'d, 'a> {
     rows: HashMap<usize, StepId>,
     /// What cancels each job that is running.
     running: HashMap<usize, Arc<OnceLock<Outcome>>>,
+    paths: PathMask,
     is_abandoned: bool,
     /// Why the run ended early, while no row says so.
     unrecorded_halt: Option<Outcome>,
@@ -56,6 +57,7 @@ impl<'d, 'a> Dispatcher<'d, 'a> {
             fails_fast,
             rows,
             running,
+            paths: PathMask::new(engine.config),
             is_abandoned: false,
             unrecorded_halt: None,
         }
@@ -76,8 +78,8 @@ impl<'d, 'a> Dispatcher<'d, 'a> {
     fn dispatch<'s>(
         &mut self,
         threads: &'s Scope<'s, '_>,
-        reports: &SyncSender<Report>,
-        inbox: &Receiver<Report>,
+        reports: &SyncSender<JobReport>,
+        inbox: &Receiver<JobReport>,
     ) -> Result<()>
     where
         'd: 's,
@@ -113,7 +115,12 @@ impl<'d, 'a> Dispatcher<'d, 'a> {
         let mut ended = Vec::new();
         for news in self.board.news() {
             match news {
-                News::Listed { job, label, is_job, outcome } => {
+                News::Listed { job, mut label, is_job, mut outcome } => {
+                    self.make_public(&mut label);
+                    if let Some(Outcome::CannotRun { lacking, skip }) = &mut outcome {
+                        self.make_public(lacking);
+                        self.make_public(skip);
+                    }
                     let row = self
                         .recorder
                         .add(StepRecord { is_job, ..StepRecord::waiting(Label::bare(&label)) })?;
@@ -139,12 +146,18 @@ impl<'d, 'a> Dispatcher<'d, 'a> {
         self.statuses.announce(self.recorder.run(), first_new)
     }
 
+    /// An earlier job's output may be in it.
+    fn make_public(&self, words: &mut String) {
+        self.workshop.mask.hide(words);
+        *words = self.paths.apply(words);
+    }
+
     fn start<'s>(
         &mut self,
         threads: &'s Scope<'s, '_>,
         number: usize,
-        task: Box<Task>,
-        reports: SyncSender<Report>,
+        task: Box<ReadyJob>,
+        reports: SyncSender<JobReport>,
     ) -> Result<()>
     where
         'd: 's,
@@ -164,15 +177,15 @@ impl<'d, 'a> Dispatcher<'d, 'a> {
                         workshop.fault.get_or_init(|| exec::machine_fault(&error)).clone(),
                     )
                 });
-            let _ = assignment.reports.send(Report::JobEnded(number, ending));
+            let _ = assignment.reports.send(JobReport::JobEnded(number, ending));
         })?;
         Ok(())
     }
 
     /// Says whether a job has ended.
-    fn take_in(&mut self, report: Report) -> Result<bool> {
+    fn take_in(&mut self, report: JobReport) -> Result<bool> {
         match report {
-            Report::Step { job, name, script, outcome, reply } => {
+            JobReport::Step { job, name, script, outcome, reply } => {
                 let id = self.recorder.add(StepRecord {
                     job: Some(job),
                     ..StepRecord::waiting(Label::bare(&name))
@@ -183,12 +196,12 @@ impl<'d, 'a> Dispatcher<'d, 'a> {
                 }
                 let _ = reply.send(id);
             }
-            Report::Output(bytes) => self.engine.listener.hear(Event::Output(&bytes)),
-            Report::StepEnded(id, ending) => {
+            JobReport::Output(bytes) => self.engine.listener.hear(Event::Output(&bytes)),
+            JobReport::StepEnded(id, ending) => {
                 self.recorder.exited(id);
                 self.recorder.ended(id, ending)?;
             }
-            Report::JobEnded(number, ending) => return self.end(number, ending).map(|()| true),
+            JobReport::JobEnded(number, ending) => return self.end(number, ending).map(|()| true),
         }
         Ok(false)
     }

@@ -16,7 +16,7 @@ use crate::store::{RepoStore, RunFolder};
 use crate::sys::deadline::Deadline;
 use crate::sys::{files, interrupt};
 use crate::workflow::commands::Requests;
-use crate::workflow::{JobEnding, Machine, Places, Task};
+use crate::workflow::{JobEnding, Machine, Places, ReadyJob};
 use crate::workspace::{CommitSource, Fetched, JobFolder, cargo};
 
 /// All the jobs of a seat have this step's cache folder, which a sandbox lets them see. It holds
@@ -47,7 +47,7 @@ pub struct Workshop<'a> {
 }
 
 /// What a job's thread has to say to the one that keeps the record.
-pub enum Report {
+pub enum JobReport {
     /// The job with this row has another step. With no outcome, it starts now.
     Step {
         job: StepId,
@@ -67,7 +67,7 @@ pub struct Assignment<'a> {
     pub number: usize,
     pub row: StepId,
     pub cancellation: &'a OnceLock<Outcome>,
-    pub reports: SyncSender<Report>,
+    pub reports: SyncSender<JobReport>,
 }
 
 struct JobMachine<'a> {
@@ -89,7 +89,7 @@ impl Workshop<'_> {
             .or(self.deadline.and_then(Deadline::overrun))
     }
 
-    pub fn run(&self, task: &Task, assignment: &Assignment<'_>) -> Result<JobEnding> {
+    pub fn run(&self, task: &ReadyJob, assignment: &Assignment<'_>) -> Result<JobEnding> {
         let (seat, _taken) = self.records.take_seat(self.first_seat)?;
         let _in_use = self.records.lane_folder(seat).start_using()?;
         let (mut folder, scratch) =
@@ -140,7 +140,7 @@ impl Workshop<'_> {
 }
 
 impl JobMachine<'_> {
-    fn report(&self, report: Report) -> Result<()> {
+    fn report(&self, report: JobReport) -> Result<()> {
         self.assignment.reports.send(report).ok().context("the run's record is closed")
     }
 
@@ -151,7 +151,7 @@ impl JobMachine<'_> {
         outcome: Option<Outcome>,
     ) -> Result<StepId> {
         let ((reply, id), job) = (mpsc::channel(), self.assignment.row);
-        self.report(Report::Step {
+        self.report(JobReport::Step {
             job,
             name: name.to_owned(),
             script: script.map(String::from),
@@ -186,7 +186,7 @@ impl Machine for JobMachine<'_> {
         // The output of jobs that run side by side is shown only when each step has ended.
         let mut echo = |bytes: &[u8]| {
             if workshop.most_at_once == 1 {
-                let _ = reports.send(Report::Output(bytes.to_vec()));
+                let _ = reports.send(JobReport::Output(bytes.to_vec()));
             }
         };
         let (ending, requests) =
@@ -225,7 +225,7 @@ impl Machine for JobMachine<'_> {
         }
         let step = std::mem::replace(&mut self.current, self.assignment.row);
         let artifacts = std::mem::take(&mut self.artifacts);
-        self.report(Report::StepEnded(step, Ending { outcome, artifacts }))
+        self.report(JobReport::StepEnded(step, Ending { outcome, artifacts }))
     }
 
     fn halt(&self) -> Option<Outcome> {

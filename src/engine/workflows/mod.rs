@@ -12,8 +12,10 @@ use anyhow::Result;
 
 use crate::config::{JobChoice, Repo};
 use crate::git::refs::Refs;
+use crate::github::PullDetails;
 use crate::model::{Slug, Subject};
 use crate::plan::manifest::Manifest;
+use crate::text;
 use crate::workflow::{Board, Change, Forecast, Particulars, Started, Terms, Workflows};
 
 pub(super) use dispatch::Dispatcher;
@@ -28,7 +30,7 @@ pub struct Chosen {
 }
 
 /// What a checkout's workflows mean for its plan.
-pub(super) enum Finding {
+pub(super) enum WorkflowRole {
     /// They have no say.
     Silent,
     /// They would have a say, but none starts, for this reason. Unless they were asked for, the next
@@ -46,7 +48,7 @@ pub(super) fn find(
     top: &Path,
     are_asked_for: bool,
     change: impl FnOnce() -> Result<Change>,
-) -> Result<Finding> {
+) -> Result<WorkflowRole> {
     // One that cannot be read may have said anything. The plan says what is wrong with it.
     let manifest = Manifest::load(top);
     let decides_itself = manifest.as_ref().map_or(true, Manifest::makes_a_plan);
@@ -56,16 +58,18 @@ pub(super) fn find(
         Some(Some(choice)) => (choice, true),
         None if !decides_itself => (JobChoice::default(), are_asked_for),
         _ if are_asked_for => (JobChoice::default(), true),
-        _ => return Ok(Finding::Silent),
+        _ => return Ok(WorkflowRole::Silent),
     };
     let workflows = Workflows::read(top);
     if !were_asked_for && !workflows.may_check_commits() {
-        return Ok(Finding::Silent);
+        return Ok(WorkflowRole::Silent);
     }
     let change = change()?;
     Ok(match workflows.start(&change) {
-        Some(started) => Finding::Chosen(Box::new(Chosen { started, choice, picks: Vec::new() })),
-        None => Finding::Idle { reason: change.why_none_starts(), were_asked_for },
+        Some(started) => {
+            WorkflowRole::Chosen(Box::new(Chosen { started, choice, picks: Vec::new() }))
+        }
+        None => WorkflowRole::Idle { reason: change.why_none_starts(), were_asked_for },
     })
 }
 
@@ -74,10 +78,15 @@ pub(super) fn change(subject: Subject, slug: Option<Slug>, refs: &Refs) -> Chang
     // A clone that was not made by `git clone` does not know.
     let usual = ["main", "master"].into_iter().find(|name| refs.branch(name).is_some());
     let default_branch = refs.default_branch().or(usual).unwrap_or("main").to_owned();
-    Change { subject, slug, default_branch }
+    Change { subject, slug, default_branch, pull: PullDetails::default() }
 }
 
 impl Chosen {
+    /// Changes with the choice of jobs.
+    pub(super) fn digest(&self) -> String {
+        text::digest([serde_json::json!(self.choice).to_string()])
+    }
+
     /// Whatever files have changed.
     pub fn forecast(&self, repo: Option<&Repo>) -> Result<Vec<Forecast>> {
         Ok(self.board(repo, &[], Particulars::default())?.forecast())

@@ -3,16 +3,16 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-use super::scope::Scope;
+use super::scope::ShellScope;
 use super::{OverLimit, UNKNOWN, check_size};
 
 /// The arguments that `word` becomes: several or none, if it has a variable outside quotes.
-pub fn fields(word: &str, scope: &Scope) -> Result<Vec<String>, OverLimit> {
+pub fn fields(word: &str, scope: &ShellScope) -> Result<Vec<String>, OverLimit> {
     Expansion::of(word, scope, true)
 }
 
 /// The value that `word` has on the right of an assignment.
-pub fn value(word: &str, scope: &Scope) -> Result<String, OverLimit> {
+pub fn value(word: &str, scope: &ShellScope) -> Result<String, OverLimit> {
     Ok(Expansion::of(word, scope, false)?.concat())
 }
 
@@ -27,7 +27,7 @@ fn is_in_name(c: char) -> bool {
 
 struct Expansion<'a> {
     rest: Peekable<Chars<'a>>,
-    scope: &'a Scope,
+    scope: &'a ShellScope,
     fields: Vec<String>,
     /// `None` until something, if only a pair of quotes, has begun a field.
     field: Option<String>,
@@ -35,7 +35,7 @@ struct Expansion<'a> {
 }
 
 impl<'a> Expansion<'a> {
-    fn of(word: &'a str, scope: &'a Scope, splits: bool) -> Result<Vec<String>, OverLimit> {
+    fn of(word: &'a str, scope: &'a ShellScope, splits: bool) -> Result<Vec<String>, OverLimit> {
         let in_home =
             word.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
         let rest = in_home.unwrap_or(word).chars().peekable();

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::UNKNOWN;
 use super::options::Arguments;
-use super::scope::{Created, Scope};
+use super::scope::{Created, ShellScope};
 use crate::gate::BYPASS;
 use crate::gate::push::{self, Push, PushRemote, Source};
 
@@ -21,7 +21,7 @@ const SUBTREE: &str = "-P --prefix -b --branch -m --message --annotate --onto";
 const WORKTREE: &str = "-b -B --reason";
 
 /// The push that `git ARGS` makes, unless it is bypassed or can have no marker.
-pub fn call(args: &[&str], mut scope: Scope, created: &mut Created) -> Option<Push> {
+pub fn call(args: &[&str], mut scope: ShellScope, created: &mut Created) -> Option<Push> {
     let git = Arguments::leading(args, GIT);
     let (&command, args) =
         git.operands.split_first().filter(|_| !git.has("-h --help -v --version"))?;

@@ -54,7 +54,7 @@ pub fn find_pushes(line: &str, dir: PathBuf) -> Result<BTreeSet<Push>, OverLimit
     let (line, (sender, receiver)) = (line.to_owned(), mpsc::channel());
     thread::spawn(move || {
         let mut walk = walk::Walk::default();
-        let walked = walk.script(&line, &mut scope::Scope::new(dir), Depth(0));
+        let walked = walk.script(&line, &mut scope::ShellScope::new(dir), Depth(0));
         let _ = sender.send(walked.map(|()| walk.into_pushes()));
     });
     match receiver.recv_timeout(MAX_TIME) {

@@ -13,7 +13,7 @@ const MAX_PATH_BYTES: usize = 4096;
 
 /// A subshell gets a clone, which shares the tables until it changes one.
 #[derive(Clone, Default)]
-pub struct Scope {
+pub struct ShellScope {
     pub dir: PathBuf,
     /// After a move to an unknown place: a made-up path for it. `dir` is then only a guess.
     adrift: Option<PathBuf>,
@@ -40,7 +40,7 @@ pub struct Created {
     pub checkouts: HashMap<PathBuf, Vec<String>>,
 }
 
-impl Scope {
+impl ShellScope {
     pub fn new(dir: PathBuf) -> Self {
         Self { dir, ..Self::default() }
     }

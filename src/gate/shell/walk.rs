@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::options::Arguments;
-use super::scope::{Created, Scope};
+use super::scope::{Created, ShellScope};
 use super::syntax::{self, Token};
 use super::{Depth, OverLimit, UNKNOWN, check_size, expand, git, wrappers};
 use crate::gate::push::Push;
@@ -39,11 +39,11 @@ impl Walk {
         self.pushes
     }
 
-    pub fn script(&mut self, source: &str, scope: &mut Scope, depth: Depth) -> Walked {
+    pub fn script(&mut self, source: &str, scope: &mut ShellScope, depth: Depth) -> Walked {
         self.block(&syntax::tokens(source, depth)?, scope, depth)
     }
 
-    fn block(&mut self, tokens: &[Token], scope: &mut Scope, depth: Depth) -> Walked {
+    fn block(&mut self, tokens: &[Token], scope: &mut ShellScope, depth: Depth) -> Walked {
         let depth = depth.deeper()?;
         for list in tokens.split_inclusive(|token| matches!(token, Token::End | Token::Background))
         {
@@ -56,7 +56,7 @@ impl Walk {
     }
 
     /// Pipelines joined by `&&` and `||`.
-    fn list(&mut self, tokens: &[Token], scope: &mut Scope, depth: Depth) -> Walked {
+    fn list(&mut self, tokens: &[Token], scope: &mut ShellScope, depth: Depth) -> Walked {
         let mut is_fallback = false;
         for pipeline in tokens.split_inclusive(|token| matches!(token, Token::And | Token::Or)) {
             if pipeline.iter().any(|token| matches!(token, Token::Pipe)) {
@@ -78,7 +78,7 @@ impl Walk {
         &mut self,
         tokens: &[Token],
         mut command: Command,
-        scope: &mut Scope,
+        scope: &mut ShellScope,
         depth: Depth,
     ) -> Walked<Option<String>> {
         let (mut redirect, mut bytes) = (None, 0);
@@ -116,7 +116,7 @@ impl Walk {
     fn loop_values(
         &mut self,
         tokens: &[Token],
-        scope: &Scope,
+        scope: &ShellScope,
         depth: Depth,
     ) -> Walked<Vec<String>> {
         let mut values = Vec::new();
@@ -132,7 +132,12 @@ impl Walk {
     }
 
     /// Runs what acts on the shell itself, and leaves the rest to [`Self::program`].
-    fn run(&mut self, command: Command, scope: &mut Scope, depth: Depth) -> Walked<Option<String>> {
+    fn run(
+        &mut self,
+        command: Command,
+        scope: &mut ShellScope,
+        depth: Depth,
+    ) -> Walked<Option<String>> {
         let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
         self.is_lost = false;
         match words[..] {
@@ -182,7 +187,7 @@ impl Walk {
         &mut self,
         words: &[&str],
         input: Option<String>,
-        mut scope: Scope,
+        mut scope: ShellScope,
         depth: Depth,
     ) -> Walked {
         let Some((path, args)) = words.split_first() else { return Ok(()) };
@@ -230,7 +235,7 @@ impl Walk {
 
 impl Command {
     /// Takes the next word of the line. Gives the length of what it became.
-    fn add(&mut self, word: &str, scope: &Scope) -> Walked<usize> {
+    fn add(&mut self, word: &str, scope: &ShellScope) -> Walked<usize> {
         if word == "{" && self.words == ["time"] {
             self.words.clear();
         }

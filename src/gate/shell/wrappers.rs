@@ -1,7 +1,7 @@
 //! Commands that only run another command.
 
 use super::options::Arguments;
-use super::scope::Scope;
+use super::scope::ShellScope;
 use super::{UNKNOWN, expand};
 
 const MISE: &str = "-c --command -C --cd -E --env -j --jobs";
@@ -40,7 +40,7 @@ const WRAPPERS: [(&str, &str, usize); 27] = [
 ];
 
 /// The command that `program ARGS` runs, if `program` is a wrapper. `scope` becomes that command's.
-pub fn unwrap(program: &str, args: &[&str], scope: &mut Scope) -> Option<Vec<String>> {
+pub fn unwrap(program: &str, args: &[&str], scope: &mut ShellScope) -> Option<Vec<String>> {
     let (words, valued, own) = WRAPPERS.iter().find_map(|&(name, valued, own)| {
         let Some(subcommand) = name.strip_prefix(program)?.strip_prefix(' ') else {
             return (name == program).then(|| (args.to_vec(), valued, own));

@@ -7,7 +7,6 @@ mod excerpt;
 mod frame;
 mod history_page;
 mod listing;
-mod mask;
 mod overview_page;
 mod publisher;
 mod repo_page;

@@ -12,9 +12,9 @@ use askama::Template;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use super::mask::Mask;
 use crate::config::Config;
 use crate::error::Problem;
+use crate::exec::PathMask;
 use crate::model::{Run, RunId, Slug};
 use crate::store::{RepoStore, Store, versioned};
 use crate::sys::files::{self, Durability};
@@ -43,7 +43,7 @@ pub struct ReportFolder<'a> {
     pub store: Store,
     pub audience: Audience,
     /// Set for the public.
-    pub mask: Option<Mask>,
+    pub mask: Option<PathMask>,
     root: PathBuf,
     ledger: Ledger,
     lock: fs::File,
@@ -69,7 +69,7 @@ impl<'a> ReportFolder<'a> {
             config,
             store: Store::at(config.state()),
             audience,
-            mask: (audience == Audience::Public).then(|| Mask::new(config)),
+            mask: (audience == Audience::Public).then(|| PathMask::new(config)),
             root: root.to_owned(),
             ledger: ledger.unwrap_or(Ledger { audience, repos: BTreeSet::new() }),
             lock,

@@ -4,13 +4,13 @@ use serde_json::json;
 
 use super::conclusion::JobResult;
 use super::names::Names;
-use super::state::{Call, Need, Strategy};
+use super::state::{Call, EndedJob, Strategy};
 use crate::model::Outcome;
 use crate::workflow::expression::{Course, Scope, Value};
 use crate::workflow::file::Job;
 use crate::workflow::files::{FOLDER, Workflows};
 use crate::workflow::filling::{condition_at, evaluate, value_at};
-use crate::workflow::job::Task;
+use crate::workflow::job::ReadyJob;
 use crate::workflow::matrix::{self, Leg};
 use crate::workflow::secrets::SecretContext;
 use crate::workflow::yaml::Node;
@@ -20,13 +20,13 @@ use crate::workflow::{Mistake, inputs, lacks, placement};
 const MOST_NESTING: usize = 10;
 
 pub struct Expansion {
-    pub legs: Vec<(Names, Fate)>,
+    pub legs: Vec<(Names, LegFate)>,
     pub strategy: Strategy,
     pub course: Course,
 }
 
-pub enum Fate {
-    Runs(Box<Task>),
+pub enum LegFate {
+    Runs(Box<ReadyJob>),
     Calls(Box<Call>),
     /// The second is what the jobs that need it see.
     Ends(Outcome, JobResult),
@@ -40,7 +40,7 @@ pub struct Expander<'a> {
     pub job: &'a Job,
 }
 
-impl From<Outcome> for Fate {
+impl From<Outcome> for LegFate {
     fn from(outcome: Outcome) -> Self {
         let result = JobResult::of(&outcome);
         Self::Ends(outcome, result)
@@ -49,36 +49,47 @@ impl From<Outcome> for Fate {
 
 impl Expander<'_> {
     /// A forecast has no `needs` context.
-    pub fn expand(&self, needs: &[Need<'_>], is_forecast: bool) -> Expansion {
+    pub fn expand(&self, needs: &[EndedJob<'_>], is_forecast: bool) -> Expansion {
         let mut scope = self.call.scope.clone();
         if !is_forecast || needs.is_empty() {
-            scope = scope.with("needs", Need::context(needs));
+            scope = scope.with("needs", EndedJob::context(needs));
+        }
+        if let Some(push) =
+            self.call.as_push.as_ref().filter(|_| self.leaves_it_to_the_push(&scope))
+        {
+            scope = scope.with("github", push.clone());
         }
         let (course, mut strategy) =
-            (Need::course(needs), Strategy { fails_fast: true, most_at_once: usize::MAX });
+            (EndedJob::course(needs), Strategy { fails_fast: true, most_at_once: usize::MAX });
         let legs = match self.why_not(needs, &scope, course) {
             Ok(Some(fate)) => Err(fate),
             Ok(None) => self
                 .legs(&scope, &mut strategy)
                 .map_err(|it| self.invalid(it))
-                .and_then(|it| it.ok_or(Fate::Undecided)),
+                .and_then(|it| it.ok_or(LegFate::Undecided)),
             Err(mistake) => Err(self.invalid(mistake)),
         };
         let whole = |fate| vec![(self.call.names.of_whole_job(self.job, &scope), fate)];
         Expansion { legs: legs.unwrap_or_else(whole), strategy, course }
     }
 
-    fn invalid(&self, mistake: Mistake) -> Fate {
+    /// A job often skips a pull request from its own repo, so as not to run twice. Here there is no other run.
+    fn leaves_it_to_the_push(&self, scope: &Scope) -> bool {
+        self.job.keys.get("if").is_some_and(|it| it.text().contains(".head.repo."))
+            && condition_at(&self.job.keys, "if", scope) == Ok(Some(false))
+    }
+
+    fn invalid(&self, mistake: Mistake) -> LegFate {
         mistake.in_file(&self.call.workflow.path).into()
     }
 
     /// What keeps every leg from running, if anything is known to.
     fn why_not(
         &self,
-        needs: &[Need<'_>],
+        needs: &[EndedJob<'_>],
         scope: &Scope,
         course: Course,
-    ) -> Result<Option<Fate>, Mistake> {
+    ) -> Result<Option<LegFate>, Mistake> {
         let with =
             |result| needs.iter().find(|need| need.conclusion.result == result).map(|it| it.id);
         if let Some(need) = with(JobResult::LeftOut) {
@@ -86,7 +97,7 @@ impl Expander<'_> {
         }
         if let Some(need) = with(JobResult::Unknown) {
             let reason = format!("it needs {need}, which has no result");
-            return Ok(Some(Fate::Ends(Outcome::Blocked { reason }, JobResult::Unknown)));
+            return Ok(Some(LegFate::Ends(Outcome::Blocked { reason }, JobResult::Unknown)));
         }
         let mut scope = scope.clone();
         scope.course = course;
@@ -102,7 +113,7 @@ impl Expander<'_> {
                 reason: format!("{} did not succeed", need.unwrap_or("a job before it")),
             },
         };
-        Ok(Some(Fate::Ends(outcome, JobResult::Skipped)))
+        Ok(Some(LegFate::Ends(outcome, JobResult::Skipped)))
     }
 
     /// `None` if they depend on a context that there is not yet.
@@ -110,7 +121,7 @@ impl Expander<'_> {
         &self,
         scope: &Scope,
         strategy: &mut Strategy,
-    ) -> Result<Option<Vec<(Names, Fate)>>, Mistake> {
+    ) -> Result<Option<Vec<(Names, LegFate)>>, Mistake> {
         let mut legs = vec![Leg::default()];
         if let Some(node) = self.job.keys.given("strategy") {
             let Some(value) = evaluate(node, scope)? else { return Ok(None) };
@@ -136,9 +147,9 @@ impl Expander<'_> {
             all.push((names, fate.unwrap_or_else(|mistake| self.invalid(mistake))));
         }
         // To skip the whole job would lose the legs that can run.
-        if all.iter().any(|(_, fate)| matches!(fate, Fate::Runs(_))) {
+        if all.iter().any(|(_, fate)| matches!(fate, LegFate::Runs(_))) {
             for (names, fate) in &mut all {
-                if let Fate::Ends(Outcome::CannotRun { skip, .. }, _) = fate {
+                if let LegFate::Ends(Outcome::CannotRun { skip, .. }, _) = fate {
                     skip.clone_from(&names.label);
                 }
             }
@@ -146,11 +157,11 @@ impl Expander<'_> {
         Ok(Some(all))
     }
 
-    fn placed(&self, names: &Names, scope: Scope) -> Result<Fate, Mistake> {
+    fn placed(&self, names: &Names, scope: Scope) -> Result<LegFate, Mistake> {
         let (Call { workflow, secrets, .. }, job) = (self.call, self.job);
         let runs_on = job.keys.get("runs-on").map(|it| evaluate(it, &scope)).transpose()?;
-        let Some(runs_on) = runs_on.flatten() else { return Ok(Fate::Undecided) };
-        if let Some(reason) = placement::why_elsewhere(job, &runs_on) {
+        let Some(runs_on) = runs_on.flatten() else { return Ok(LegFate::Undecided) };
+        if let Some(reason) = placement::why_elsewhere(job, &runs_on, &scope) {
             return Ok(Outcome::LeftOut { reason }.into());
         }
         let lacking =
@@ -158,7 +169,7 @@ impl Expander<'_> {
                 .concat();
         Ok(lacks::outcome(lacking, &names.id).map_or_else(
             || {
-                Fate::Runs(Box::new(Task {
+                LegFate::Runs(Box::new(ReadyJob {
                     workflow: workflow.clone(),
                     job: job.clone(),
                     scope,
@@ -166,15 +177,16 @@ impl Expander<'_> {
                     skip: names.id.clone(),
                 }))
             },
-            Fate::from,
+            LegFate::from,
         ))
     }
 
     /// For a job that calls a reusable workflow.
-    fn called(&self, uses: &Node, names: &Names, scope: &Scope) -> Result<Fate, Mistake> {
+    fn called(&self, uses: &Node, names: &Names, scope: &Scope) -> Result<LegFate, Mistake> {
         let (target, handed) = (uses.text(), self.job.keys.given("secrets"));
         let own = target.strip_prefix("./").or_else(|| target.strip_prefix("$/"));
-        let mut lacking = handed.map(|it| self.call.secrets.lacking_in(it)).unwrap_or_default();
+        let mut lacking =
+            handed.map(|it| self.call.secrets.lacking_in(it, scope)).unwrap_or_default();
         lacking.extend(own.is_none().then(|| target.clone()));
         if let Some(outcome) = lacks::outcome(lacking, &names.id) {
             return Ok(outcome.into());
@@ -199,7 +211,7 @@ impl Expander<'_> {
             return Mistake::at(uses.line, format!("{target} has no `on: workflow_call`"));
         };
         let Some(inputs) = inputs::of_call(declared, self.job, scope)? else {
-            return Ok(Fate::Undecided);
+            return Ok(LegFate::Undecided);
         };
         let secrets = if handed.is_some_and(|it| it.text() == "inherit") {
             self.call.secrets.clone()
@@ -208,19 +220,19 @@ impl Expander<'_> {
             let scope = scope.with("secrets", self.call.secrets.values.clone());
             SecretContext::handed_over(value_at(&self.job.keys, "secrets", &scope)?)
         };
-        let scope = self.call.scope.with("inputs", inputs);
-        Ok(Fate::Calls(Box::new(Call::new(workflow, names.clone(), scope, secrets))))
+        let scope = self.call.scope.with("github", scope.context("github")).with("inputs", inputs);
+        Ok(LegFate::Calls(Box::new(Call::new(workflow, names.clone(), scope, secrets))))
     }
 }
 
 /// The outputs that a called workflow declares, once its `jobs` have ended.
-pub fn outputs_of(call: &Call, jobs: &[Need<'_>]) -> Result<Vec<(String, String)>, Mistake> {
+pub fn outputs_of(call: &Call, jobs: &[EndedJob<'_>]) -> Result<Vec<(String, String)>, Mistake> {
     let declared = call
         .workflow
         .event("workflow_call")
         .filter(|_| !call.lineage.is_empty())
         .and_then(|it| it.get("outputs"));
-    let scope = call.scope.with("jobs", Need::context(jobs));
+    let scope = call.scope.with("jobs", EndedJob::context(jobs));
     let filled = |(name, output): &(Node, Node)| {
         value_at(output, "value", &scope).map(|it: Value| (name.text(), it.to_string()))
     };

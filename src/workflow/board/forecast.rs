@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 
 use serde::Serialize;
 
-use super::state::{LegId, RowState};
+use super::state::{JobState, LegId};
 use super::{Board, News};
 use crate::error::Problem;
 use crate::model::Outcome;
@@ -64,7 +64,7 @@ impl Board {
             for news in self.news() {
                 let News::Listed { job, label, outcome, .. } = news else { continue };
                 let prospect = match (&outcome, &self.rows[job].state) {
-                    (None, RowState::Due(_)) => Prospect::Runs,
+                    (None, JobState::Due(_)) => Prospect::Runs,
                     (None, _) => Prospect::Undecided,
                     (Some(Outcome::Skipped { .. } | Outcome::Unaffected), _) => Prospect::Skipped,
                     (Some(Outcome::LeftOut { .. }), _) => Prospect::LeftOut,
@@ -84,9 +84,7 @@ impl Board {
         let (mut needed, mut waiting) = (HashSet::new(), VecDeque::from([job]));
         while let Some(job) = waiting.pop_front() {
             waiting.extend(
-                call.workflow
-                    .needed_by(&call.workflow.jobs[job])
-                    .filter(|&need| needed.insert(need)),
+                call.workflow.jobs[job].needs.iter().copied().filter(|&need| needed.insert(need)),
             );
         }
         needed.into_iter().map(|need| call.names.id_of(&call.workflow.jobs[need])).collect()

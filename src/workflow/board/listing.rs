@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::conclusion::{Conclusion, JobResult};
-use super::expansion::{self, Expander, Expansion, Fate};
+use super::expansion::{self, Expander, Expansion, LegFate};
 use super::names::Names;
-use super::state::{Call, LegId, Legs, Part, Row, RowState};
+use super::state::{Call, JobState, LegBody, LegId, Legs, ListedJob};
 use super::{Board, News, Terms};
 use crate::model::Outcome;
 use crate::text;
@@ -30,17 +30,18 @@ impl Board {
                 .clone()
                 .and_then(|it| Ok((started.start_of(&it, particulars.changed.as_deref())?, it)));
             match start {
-                Ok((Start::By(on), workflow)) => {
-                    let scope = scope.with(
-                        "github",
-                        event::github(on, &started.change, &particulars, &workflow),
+                Ok((Start::By(events), workflow)) => {
+                    let mut contexts = events
+                        .iter()
+                        .map(|&on| event::github(on, &started.change, &particulars, &workflow));
+                    let (scope, as_push) = (
+                        scope.with("github", contexts.next().unwrap_or_default()),
+                        contexts.next(),
                     );
-                    calls.push(Call::new(
-                        workflow,
-                        names,
-                        scope,
-                        SecretContext::of_config(&secrets),
-                    ));
+                    calls.push(Call {
+                        as_push,
+                        ..Call::new(workflow, names, scope, SecretContext::of_config(&secrets))
+                    });
                 }
                 Ok((Start::Unaffected, _)) => idle_files.push((names, Outcome::Unaffected)),
                 Ok((Start::Never, _)) => {}
@@ -100,8 +101,9 @@ impl Board {
             Expander { workflows: &self.workflows, call: own, job: &own.workflow.jobs[job] };
         let Some(needs) = own.needs_of(expander.job) else { return false };
         let Expansion { mut legs, strategy, course } = expander.expand(&needs, self.is_forecast);
-        let inside =
-            |(_, fate): &(Names, Fate)| if let Fate::Calls(it) = fate { it.jobs.len() } else { 0 };
+        let inside = |(_, fate): &(Names, LegFate)| {
+            if let LegFate::Calls(it) = fate { it.jobs.len() } else { 0 }
+        };
         let added = legs.len() - 1 + legs.iter().map(inside).sum::<usize>();
         if self.size + added > MOST_JOBS {
             let what = format!("the workflows make over {MOST_JOBS} jobs");
@@ -141,11 +143,11 @@ impl Board {
         true
     }
 
-    fn conclusion_of(&self, part: Part) -> Option<&Conclusion> {
+    fn conclusion_of(&self, part: LegBody) -> Option<&Conclusion> {
         match part {
-            Part::Call(call) => self.calls[call].conclusion.as_ref(),
-            Part::Row(row) => {
-                if let RowState::Over(conclusion) = &self.rows[row].state {
+            LegBody::Call(call) => self.calls[call].conclusion.as_ref(),
+            LegBody::Listed(row) => {
+                if let JobState::Over(conclusion) = &self.rows[row].state {
                     Some(conclusion)
                 } else {
                     None
@@ -154,29 +156,32 @@ impl Board {
         }
     }
 
-    fn add(&mut self, mut names: Names, lineage: Vec<LegId>, fate: Fate) -> Part {
+    fn add(&mut self, mut names: Names, lineage: Vec<LegId>, fate: LegFate) -> LegBody {
         let is_picked =
             self.picks.is_empty() || self.picks.iter().any(|word| names.answers_to(word));
-        let left_out =
-            names.why_not_chosen(&self.choice).or((!is_picked).then_some("it is not picked"));
+        // A pattern may name a leg that an invalid job would have had.
+        let is_invalid = matches!(fate, LegFate::Ends(Outcome::InvalidWorkflow { .. }, _));
+        let left_out = names
+            .why_not_chosen(&self.choice, is_invalid)
+            .or((!is_picked).then_some("it is not picked"));
         let (state, outcome) = match (fate, left_out, &self.abandoned) {
-            (Fate::Calls(call), ..) => {
+            (LegFate::Calls(call), ..) => {
                 self.calls.push(Call { lineage, ..*call });
-                return Part::Call(self.calls.len() - 1);
+                return LegBody::Call(self.calls.len() - 1);
             }
-            (Fate::Ends(outcome @ Outcome::Skipped { .. }, result), ..)
-            | (Fate::Ends(outcome, result), None, _) => {
-                (RowState::Over(result.into()), Some(outcome))
+            (LegFate::Ends(outcome @ Outcome::Skipped { .. }, result), ..)
+            | (LegFate::Ends(outcome, result), None, _) => {
+                (JobState::Over(result.into()), Some(outcome))
             }
             (_, Some(reason), _) => (
-                RowState::Over(JobResult::LeftOut.into()),
+                JobState::Over(JobResult::LeftOut.into()),
                 Some(Outcome::LeftOut { reason: reason.to_owned() }),
             ),
             (.., Some(outcome)) => {
-                (RowState::Over(JobResult::Cancelled.into()), Some(outcome.clone()))
+                (JobState::Over(JobResult::Cancelled.into()), Some(outcome.clone()))
             }
-            (Fate::Runs(task), ..) => (RowState::Due(task), None),
-            (Fate::Undecided, ..) => (RowState::Over(JobResult::Success.into()), None),
+            (LegFate::Runs(task), ..) => (JobState::Due(task), None),
+            (LegFate::Undecided, ..) => (JobState::Over(JobResult::Success.into()), None),
         };
         names.label = self.unique(&names.label);
         let job = self.rows.len();
@@ -188,8 +193,8 @@ impl Board {
                 outcome,
             });
         }
-        self.rows.push(Row { names, lineage, state });
-        Part::Row(job)
+        self.rows.push(ListedJob { names, lineage, state });
+        LegBody::Listed(job)
     }
 
     /// Labels name status contexts, in which case is ignored.

@@ -12,10 +12,10 @@ mod state;
 use std::collections::HashMap;
 
 use self::conclusion::{Conclusion, JobResult};
-use self::state::{Call, LegId, Legs, Row, RowState};
+use self::state::{Call, JobState, LegId, Legs, ListedJob};
 use super::event::Particulars;
 use super::files::Workflows;
-use super::job::{JobEnding, Task};
+use super::job::{JobEnding, ReadyJob};
 use crate::config::JobChoice;
 use crate::model::Outcome;
 
@@ -48,7 +48,7 @@ pub struct Board {
     picks: Vec<String>,
     is_forecast: bool,
     calls: Vec<Call>,
-    rows: Vec<Row>,
+    rows: Vec<ListedJob>,
     /// The rows of files that do not start, until they are listed.
     idle_files: Vec<(names::Names, Outcome)>,
     /// How often each label has been given out, in lower case.
@@ -68,28 +68,29 @@ impl Board {
     }
 
     /// A job that may start now, which then counts as running.
-    pub fn take_next(&mut self) -> Option<(usize, Box<Task>)> {
-        let running: Vec<&Row> =
-            self.rows.iter().filter(|row| matches!(row.state, RowState::Running)).collect();
+    pub fn take_next(&mut self) -> Option<(usize, Box<ReadyJob>)> {
+        let running: Vec<&ListedJob> =
+            self.rows.iter().filter(|row| matches!(row.state, JobState::Running)).collect();
         let has_room = |leg: &LegId| {
             let beside = running
                 .iter()
                 .filter(|row| row.lineage.iter().any(|it| it.is_of_same_job_as(*leg)));
             self.legs(*leg).is_none_or(|legs| beside.count() < legs.strategy.most_at_once)
         };
-        let is_next =
-            |row: &Row| matches!(row.state, RowState::Due(_)) && row.lineage.iter().all(has_room);
+        let is_next = |row: &ListedJob| {
+            matches!(row.state, JobState::Due(_)) && row.lineage.iter().all(has_room)
+        };
         let next = self.rows.iter().position(is_next)?;
-        match std::mem::replace(&mut self.rows[next].state, RowState::Running) {
-            RowState::Due(task) => Some((next, task)),
+        match std::mem::replace(&mut self.rows[next].state, JobState::Running) {
+            JobState::Due(task) => Some((next, task)),
             _ => None,
         }
     }
 
     pub fn finish(&mut self, job: usize, JobEnding { outcome, outputs }: JobEnding) {
         let result = JobResult::of(&outcome);
-        self.rows[job].state = RowState::Over(Conclusion { result, outputs });
-        let Row { names, lineage, .. } = self.rows[job].clone();
+        self.rows[job].state = JobState::Over(Conclusion { result, outputs });
+        let ListedJob { names, lineage, .. } = self.rows[job].clone();
         for failed in lineage.into_iter().filter(|_| result == JobResult::Failure) {
             if self.legs(failed).is_some_and(|legs| legs.strategy.fails_fast) {
                 let outcome =
@@ -111,15 +112,15 @@ impl Board {
         self.calls.iter().any(|call| call.workflow.reads_event)
     }
 
-    fn stop(&mut self, is_meant: impl Fn(&Row) -> bool, outcome: &Outcome) {
+    fn stop(&mut self, is_meant: impl Fn(&ListedJob) -> bool, outcome: &Outcome) {
         for (job, row) in self.rows.iter_mut().enumerate().filter(|(_, row)| is_meant(row)) {
             match row.state {
-                RowState::Due(_) => {
-                    row.state = RowState::Over(JobResult::Cancelled.into());
+                JobState::Due(_) => {
+                    row.state = JobState::Over(JobResult::Cancelled.into());
                     self.news.push(News::Dropped(job, outcome.clone()));
                 }
-                RowState::Running => self.news.push(News::Cancelled(job, outcome.clone())),
-                RowState::Over(_) => {}
+                JobState::Running => self.news.push(News::Cancelled(job, outcome.clone())),
+                JobState::Over(_) => {}
             }
         }
     }

@@ -67,24 +67,25 @@ impl Names {
         is_named || words.contains('/') && self.is_among(&[JobPattern::new(words)])
     }
 
-    /// A file counts if a job of its might.
     fn is_among(&self, patterns: &[JobPattern]) -> bool {
-        patterns.iter().any(|pattern| {
-            self.all.iter().any(|name| pattern.matches(name))
-                || self.is_file() && pattern.may_match_in(&self.id)
-        })
+        patterns.iter().any(|pattern| self.all.iter().any(|name| pattern.matches(name)))
     }
 
-    pub fn why_not_chosen(&self, JobChoice { only, skip, .. }: &JobChoice) -> Option<&'static str> {
-        let is_skipped = if self.is_file() {
-            skip.iter().any(|pattern| pattern.matches(&format!("{}/", self.id)))
-        } else {
-            self.is_among(skip)
+    /// A file, or a job that `is_unread`, is in `only` if a job of that file might be.
+    pub fn why_not_chosen(
+        &self,
+        JobChoice { only, skip, .. }: &JobChoice,
+        is_unread: bool,
+    ) -> Option<&'static str> {
+        let file = self.id.split('/').next().unwrap_or_default();
+        let may_be_in = |only: &[JobPattern]| {
+            (is_unread || self.is_file()) && only.iter().any(|it| it.may_match_in(file))
         };
-        if is_skipped {
-            Some("it is in `skip`")
-        } else {
-            only.as_ref().filter(|only| !self.is_among(only)).map(|_| "it is not in `only`")
+        if self.is_among(skip) || skip.iter().any(|pattern| pattern.matches(&format!("{file}/"))) {
+            return Some("it is in `skip`");
         }
+        only.as_ref()
+            .filter(|only| !self.is_among(only) && !may_be_in(only))
+            .map(|_| "it is not in `only`")
     }
 }

@@ -6,7 +6,7 @@ use super::conclusion::{Conclusion, JobResult};
 use super::names::Names;
 use crate::workflow::expression::{Course, Scope, Value};
 use crate::workflow::file::{Job, Workflow};
-use crate::workflow::job::Task;
+use crate::workflow::job::ReadyJob;
 use crate::workflow::secrets::SecretContext;
 
 /// A workflow that has started, or that a job has called.
@@ -15,6 +15,8 @@ pub struct Call {
     pub workflow: Arc<Workflow>,
     pub names: Names,
     pub scope: Scope,
+    /// The `github` context of a push that would have started it too, for a pull request.
+    pub as_push: Option<Value>,
     pub secrets: SecretContext,
     /// The legs that it is part of, from the outermost.
     pub lineage: Vec<LegId>,
@@ -32,7 +34,7 @@ pub struct LegId {
 
 #[derive(Clone)]
 pub struct Legs {
-    pub parts: Vec<Part>,
+    pub parts: Vec<LegBody>,
     pub strategy: Strategy,
     /// Of all the jobs before it, and not only those that it names.
     pub course: Course,
@@ -46,22 +48,22 @@ pub struct Strategy {
 }
 
 #[derive(Clone, Copy)]
-pub enum Part {
-    Row(usize),
+pub enum LegBody {
+    Listed(usize),
     Call(usize),
 }
 
 /// What the user sees as one job.
 #[derive(Clone)]
-pub struct Row {
+pub struct ListedJob {
     pub names: Names,
     pub lineage: Vec<LegId>,
-    pub state: RowState,
+    pub state: JobState,
 }
 
 #[derive(Clone)]
-pub enum RowState {
-    Due(Box<Task>),
+pub enum JobState {
+    Due(Box<ReadyJob>),
     Running,
     Over(Conclusion),
 }
@@ -80,21 +82,30 @@ impl Call {
         secrets: SecretContext,
     ) -> Self {
         let jobs = vec![None; workflow.jobs.len()];
-        Self { workflow, names, scope, secrets, lineage: Vec::new(), jobs, conclusion: None }
+        Self {
+            workflow,
+            names,
+            scope,
+            as_push: None,
+            secrets,
+            lineage: Vec::new(),
+            jobs,
+            conclusion: None,
+        }
     }
 
     /// The jobs that `job` needs, each with its legs. `None` until all have ended.
-    pub fn needs_of(&self, job: &Job) -> Option<Vec<Need<'_>>> {
-        self.workflow.needed_by(job).map(|place| self.ended(place)).collect()
+    pub fn needs_of(&self, job: &Job) -> Option<Vec<EndedJob<'_>>> {
+        job.needs.iter().map(|&place| self.ended(place)).collect()
     }
 
-    pub fn all_jobs(&self) -> Option<Vec<Need<'_>>> {
+    pub fn all_jobs(&self) -> Option<Vec<EndedJob<'_>>> {
         (0..self.jobs.len()).map(|place| self.ended(place)).collect()
     }
 
-    fn ended(&self, place: usize) -> Option<Need<'_>> {
+    fn ended(&self, place: usize) -> Option<EndedJob<'_>> {
         let Legs { course, conclusion, .. } = self.jobs[place].as_ref()?;
-        Some(Need {
+        Some(EndedJob {
             id: &self.workflow.jobs[place].id,
             conclusion: conclusion.as_ref()?,
             before: *course,
@@ -103,13 +114,13 @@ impl Call {
 }
 
 /// A job that has ended.
-pub struct Need<'a> {
+pub struct EndedJob<'a> {
     pub id: &'a str,
     pub conclusion: &'a Conclusion,
     before: Course,
 }
 
-impl Need<'_> {
+impl EndedJob<'_> {
     pub fn context(all: &[Self]) -> Value {
         Value::object(all.iter().map(|need| (need.id, need.conclusion.context())))
     }

@@ -52,7 +52,7 @@ enum Part<'a> {
 pub struct Reference {
     /// A context in lower case, or `hashFiles`, or `status` for any of `success()` and its like.
     pub name: String,
-    /// The first key after a context, where that is spelled out.
+    /// The first key after a context, where that is known.
     pub key: Option<String>,
 }
 
@@ -121,10 +121,15 @@ impl<'a> Template<'a> {
     }
 
     pub fn references(&self) -> Vec<Reference> {
+        self.references_in(&Scope::default())
+    }
+
+    /// With the keys that `scope` can work out, as in `secrets[matrix.name]`.
+    pub fn references_in(&self, scope: &Scope) -> Vec<Reference> {
         let mut found = Vec::new();
         for part in &self.0 {
             if let Part::Expression(expression) = part {
-                collect_references(expression, &mut found);
+                collect_references(expression, scope, &mut found);
             }
         }
         found
@@ -152,7 +157,7 @@ fn end_of_expression(text: &str) -> Option<usize> {
     })
 }
 
-fn collect_references(expression: &Expr<'_>, found: &mut Vec<Reference>) {
+fn collect_references(expression: &Expr<'_>, scope: &Scope, found: &mut Vec<Reference>) {
     let mut add = |name: &str, key| found.push(Reference { name: name.to_owned(), key });
     let inner: Vec<&SpannedExpr<'_>> = match expression {
         Expr::Identifier(name) => return add(&name.as_str().to_lowercase(), None),
@@ -160,7 +165,7 @@ fn collect_references(expression: &Expr<'_>, found: &mut Vec<Reference>) {
             if let Some(Expr::Identifier(name)) = path.parts.first().map(|it| &it.inner) {
                 add(
                     &name.as_str().to_lowercase(),
-                    path.parts.get(1).and_then(|it| spelled_out(it)),
+                    path.parts.get(1).and_then(|it| key_of(it, scope)),
                 );
             }
             path.parts.iter().filter(|it| !matches!(it.inner, Expr::Identifier(_))).collect()
@@ -180,17 +185,16 @@ fn collect_references(expression: &Expr<'_>, found: &mut Vec<Reference>) {
         Expr::Literal(_) | Expr::Star => Vec::new(),
     };
     for inner in inner {
-        collect_references(inner, found);
+        collect_references(inner, scope, found);
     }
 }
 
-fn spelled_out(step: &Expr<'_>) -> Option<String> {
+fn key_of(step: &Expr<'_>, scope: &Scope) -> Option<String> {
     match step {
         Expr::Identifier(key) => Some(key.as_str().to_owned()),
-        Expr::Index(index) => match &index.inner {
-            Expr::Literal(key) => Some(key.as_str().into_owned()),
-            _ => None,
-        },
+        Expr::Index(index) => {
+            Some(scope.value_of(index).ok()?.to_string()).filter(|key| !key.is_empty())
+        }
         _ => None,
     }
 }

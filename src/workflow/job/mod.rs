@@ -3,9 +3,9 @@
 mod exchange;
 mod machine;
 mod progress;
+mod ready;
 mod shell;
 mod step;
-mod task;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,7 +13,7 @@ use std::path::Path;
 use anyhow::Result;
 use fs_err as fs;
 
-use self::progress::Progress;
+use self::progress::JobProgress;
 use self::step::StepRun;
 use super::expression::{Scope, Value};
 use super::filling::{switch_at, texts_at};
@@ -22,7 +22,7 @@ use crate::model::Outcome;
 use crate::sys::deadline::Deadline;
 
 pub use machine::{Machine, Places};
-pub use task::Task;
+pub use ready::ReadyJob;
 
 pub struct JobEnding {
     pub outcome: Outcome,
@@ -35,7 +35,7 @@ impl From<Outcome> for JobEnding {
     }
 }
 
-impl Task {
+impl ReadyJob {
     pub fn run(&self, machine: &mut dyn Machine, places: &Places) -> Result<JobEnding> {
         let (mut progress, may_fail) = match self.begin(self.scope_in(places)?, places) {
             Ok(begun) => begun,
@@ -63,7 +63,7 @@ impl Task {
         let outputs = self.outputs(machine, &mut progress)?;
         let outcome = match progress.trouble {
             None => Outcome::Passed,
-            Some(trouble) if may_fail && machine.halt().is_none() => task::tolerated(trouble),
+            Some(trouble) if may_fail && machine.halt().is_none() => ready::tolerated(trouble),
             // What ends the run counts for more than an earlier failure, as for any other steps.
             Some(trouble) => machine.halt().filter(Outcome::ends_the_run).unwrap_or(trouble),
         };
@@ -73,7 +73,7 @@ impl Task {
     fn outputs(
         &self,
         machine: &mut dyn Machine,
-        progress: &mut Progress<'_>,
+        progress: &mut JobProgress<'_>,
     ) -> Result<BTreeMap<String, String>> {
         let mut outputs =
             texts_at(&self.job.keys, "outputs", &progress.scope()).unwrap_or_else(|mistake| {
@@ -93,12 +93,16 @@ impl Task {
     }
 
     /// Also says whether the job may fail.
-    fn begin<'p>(&self, scope: Scope, places: &'p Places) -> Result<(Progress<'p>, bool), Mistake> {
+    fn begin<'p>(
+        &self,
+        scope: Scope,
+        places: &'p Places,
+    ) -> Result<(JobProgress<'p>, bool), Mistake> {
         let mut env = texts_at(&self.workflow.keys, "env", &scope)?;
         env.extend(texts_at(&self.job.keys, "env", &scope)?);
         let may_fail = switch_at(&self.job.keys, "continue-on-error", &scope)?.unwrap_or(false);
-        let deadline = task::deadline_of(&self.job.keys, &scope)?;
-        Ok((Progress::new(places, scope, env, deadline), may_fail))
+        let deadline = ready::deadline_of(&self.job.keys, &scope)?;
+        Ok((JobProgress::new(places, scope, env, deadline), may_fail))
     }
 
     /// Writes the event's file, and adds to the contexts what depends on the job's folders.

@@ -14,7 +14,7 @@ use crate::workflow::expression::{Course, Scope, Value};
 /// How long the steps that tidy up have, once a job is cancelled or overdue.
 const TIME_TO_TIDY_UP: Duration = Duration::from_mins(5);
 
-pub struct Progress<'a> {
+pub struct JobProgress<'a> {
     pub places: &'a Places,
     /// With the contexts that no step changes.
     scope: Scope,
@@ -32,7 +32,7 @@ pub struct Progress<'a> {
     commands: usize,
 }
 
-impl<'a> Progress<'a> {
+impl<'a> JobProgress<'a> {
     pub fn new(
         places: &'a Places,
         scope: Scope,

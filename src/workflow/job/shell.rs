@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-pub struct Shell {
+pub struct ScriptShell {
     words: Vec<String>,
 }
 
-impl Shell {
+impl ScriptShell {
     /// `shell` is empty if the workflow names none.
     pub fn named(shell: &str) -> Result<Self, String> {
         let template = match shell.trim() {

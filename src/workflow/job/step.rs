@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::machine::Machine;
-use super::progress::Progress;
-use super::shell::Shell;
-use super::task::{self, Task};
+use super::progress::JobProgress;
+use super::ready::{self, ReadyJob};
+use super::shell::ScriptShell;
 use crate::model::{Command, Outcome};
 use crate::sys::deadline::Deadline;
 use crate::text;
@@ -20,8 +20,8 @@ const LONGEST_NAME: usize = 100;
 
 pub struct StepRun<'a, 'p> {
     pub machine: &'a mut dyn Machine,
-    pub task: &'a Task,
-    pub progress: &'a mut Progress<'p>,
+    pub task: &'a ReadyJob,
+    pub progress: &'a mut JobProgress<'p>,
     pub step: &'a Node,
     pub outputs: BTreeMap<String, String>,
 }
@@ -35,7 +35,7 @@ struct Prepared {
 }
 
 enum Work {
-    Script { text: String, shell: Shell, dir: String },
+    Script { text: String, shell: ScriptShell, dir: String },
     Checkout { path: String },
 }
 
@@ -65,7 +65,7 @@ impl StepRun<'_, '_> {
         let is_cancelled = [self.machine.halt(), self.machine.cancellation(), overdue]
             .contains(&Some(own.clone()));
         let outcome = if prepared.may_fail && !is_cancelled {
-            task::tolerated(own.clone())
+            ready::tolerated(own.clone())
         } else {
             own.clone()
         };
@@ -113,14 +113,14 @@ impl StepRun<'_, '_> {
             return Ok(Err(outcome));
         }
         let work = if step.get("run").is_some() {
-            let shell = Shell::named(&self.setting("shell", &scope)?)
+            let shell = ScriptShell::named(&self.setting("shell", &scope)?)
                 .or_else(|what| Mistake::at(step.line, what))?;
             let dir = self.setting("working-directory", &scope)?;
             Work::Script { text: value_at(step, "run", &scope)?.to_string(), shell, dir }
         } else {
             Work::Checkout { path: value_at(step, "with", &scope)?.text_at("path") }
         };
-        let deadline = Deadline::first([task::deadline_of(step, &scope)?, self.progress.deadline]);
+        let deadline = Deadline::first([ready::deadline_of(step, &scope)?, self.progress.deadline]);
         let may_fail = switch_at(step, "continue-on-error", &scope)?.unwrap_or(false);
         Ok(Ok(Prepared { scope, work, deadline, may_fail }))
     }

@@ -140,7 +140,7 @@ fn a_mistake_is_named_with_its_file_and_line_and_the_other_workflows_are_still_l
         (step("uses: checkout"), ":6: malformed `uses`"),
         ("  a: JOB\n  A: JOB".to_owned(), ":4: `A` is there twice"),
         (step("run: a\n    needs: b"), ":7: there is no job `b`"),
-        (step("run: a\n    needs: a"), ":4: `a` needs jobs that need each other"),
+        (step("run: a\n    needs: a"), ":4: `needs` goes in a circle: a -> a"),
         (
             step("run: a\n    strategy: { matrix: { x: [1], exclude: [y: 1] } }"),
             ":7: `exclude` names `y`",

@@ -41,11 +41,11 @@ fn a_checkout_with_a_path_leaves_the_rest_and_a_file_that_did_not_change_is_not_
 
 #[test]
 fn a_home_is_thrown_away_while_downloads_stay_and_mirrors_apply() {
-    let steps = r#"
+    let steps = r"
 - run: |
     say $(ls ~) $(cat ~/.npmrc) $(git config url.https://mirror.invalid/.insteadOf) $(git config user.name) $https_proxy ${GH_TOKEN-}
     say $(ls ~/.cache/pip/ ~/.cargo/registry/ | grep -v :)
-    touch ~/litter ~/.cache/pip/wheel ~/.cargo/registry/new; echo changed > ~/.npmrc"#;
+    touch ~/litter ~/.cache/pip/wheel ~/.cargo/registry/new; echo changed > ~/.npmrc";
     let (world, app) = with_jobs(json!({}), &one_job(steps));
     write(&world.home().join(".npmrc"), "registry=own");
     write(&world.home().join(".cargo/registry/crate"), "");

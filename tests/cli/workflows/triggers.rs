@@ -216,3 +216,45 @@ fn a_tree_is_reused_only_whole_and_only_for_the_same_head() {
     app.land(&[]);
     assert_eq!(poll(&world), ["Change nothing"], "it goes by more than the files");
 }
+
+#[test]
+fn a_job_that_leaves_its_own_repos_pull_requests_to_the_push_still_runs() {
+    let (world, app) = world_with(json!({ "prs": true, "branches": [] }));
+    let jobs = r"
+  once:
+    if: github.event_name == 'push' || github.event.pull_request.head.repo.full_name != github.repository
+    ON
+    steps: [run: say once $GITHUB_REF]
+  ship: { if: github.event_name == 'push', ON, steps: [run: say ship] }";
+    app.land(&[(CI, &workflow("[push, pull_request]", jobs))]);
+    world.gh.open_pulls(&[pull(1, &app.branch("topic-1", &[("a", "")]))]);
+    assert_eq!(poll(&world), ["once refs/heads/topic-1"]);
+}
+
+#[test]
+fn a_pull_requests_own_base_counts_even_if_its_head_is_checked_alone() {
+    let (world, app) = world_with(json!({ "prs": true, "branches": [], "pr_check": "head" }));
+    add(&app, "ci", "{ pull_request: { branches: [release] } }");
+    let mut open = pull(1, &app.branch("topic-1", &[]));
+    open["baseRefName"] = json!("release");
+    world.gh.open_pulls(&[open]);
+    assert_eq!(poll(&world), ["ci pull_request refs/pull/1/merge"]);
+}
+
+#[test]
+fn a_green_that_went_without_a_job_is_no_base_for_paths() {
+    let (world, app) = world_with(json!({ "workflows": { "skip": ["ci/b"] } }));
+    let jobs = r#"
+  a: { ON, steps: [run: say a] }
+  b: { if: "!contains(github.event.head_commit.message, 'wip')", ON, steps: [run: say b] }"#;
+    app.land(&[(CI, &workflow("{ push: { paths: ['src/**'] } }", jobs))]);
+    assert_eq!(poll(&world), ["a"]);
+    world.configure(&[app.entry(json!({}))]);
+    for (file, expected) in [("docs/1", "a b"), ("src/wip", "a"), ("docs/2", "a b"), ("docs/3", "")]
+    {
+        app.land(&[(file, "")]);
+        assert_eq!(poll(&world).join(" "), expected, "{file}");
+    }
+    world.run(&["run", "app"]).ok();
+    assert_eq!(said(&world), ["a", "b"], "whoever asks again wants it run");
+}

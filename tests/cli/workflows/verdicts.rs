@@ -16,6 +16,7 @@ fn each_kind_of_job_that_does_not_run_has_its_verdict_and_the_others_still_run()
         ("runs-on: windows-latest", left_out.clone()),
         ("runs-on: [self-hosted, arm]", left_out.clone()),
         ("ON, environment: live", left_out),
+        ("ON, env: { A: \"${{ secrets[format('{0}_KEY', 'A')] }}\" }", cannot("the secret A_KEY")),
         ("ON, if: false", "success: 1 job passed, 1 skipped".to_owned()),
         ("runs-on: gpu", cannot("a runner labelled `gpu`")),
         ("runs-on: { group: big }", cannot("the runner group `big`")),
@@ -52,7 +53,7 @@ fn a_failure_wins_over_a_job_that_cannot_run_and_the_skip_line_accepts_just_that
     world.run(&["run", "app"]).code(1);
     assert_eq!(
         verdict(&world, &app.head()),
-        "failure: 1 of 2 failed, 1 not run here, 1 cannot run here: ci/a (linux)"
+        "failure: 1 of 2 failed: ci/a (linux); 1 not run here, 1 cannot run here"
     );
 
     std::fs::remove_file(world.signal("red")).unwrap();
@@ -138,5 +139,59 @@ fn a_bad_setting_names_its_key() {
     ] {
         let (world, _app) = with_jobs(json!({ "workflows": setting }), GOOD);
         world.run(&["poll"]).code(2).stderr(words);
+    }
+}
+
+#[test]
+fn an_environment_or_a_container_that_comes_to_nothing_keeps_no_job_from_running() {
+    let keys =
+        r#"environment: "${{ false && 'live' || '' }}", container: { image: '${{ vars.IMAGE }}' }"#;
+    let (world, _app) =
+        with_jobs(json!({}), &format!("  a: {{ ON, {keys}, steps: [run: exit 1] }}\n{GOOD}"));
+    world.run(&["run", "app"]).code(1).stdout("1 of 2 failed: ci/a");
+}
+
+#[test]
+fn only_cannot_hide_an_invalid_job_by_naming_one_of_its_legs() {
+    let bad = "  a: { ON, strategy: { matrix: { v: [1], exclude: [w: 1] } }, steps: [run: say a] }";
+    let (world, _app) = with_jobs(
+        json!({ "workflows": { "only": ["ci/good", "ci/a (1)"] } }),
+        &format!("{bad}\n{GOOD}"),
+    );
+    world.run(&["run", "app"]).code(1).stdout("`exclude` names `w`");
+}
+
+#[test]
+fn a_commit_with_a_job_that_cannot_run_is_checked_again_once_the_config_accepts_that() {
+    let (world, app) =
+        with_jobs(json!({}), &format!("  a: {{ runs-on: gpu, steps: [run: say a] }}\n{GOOD}"));
+    for _ in 0..2 {
+        world.run(&["poll"]).ok();
+    }
+    world.configure(&[app.entry(json!({ "workflows": { "skip": ["ci/a"] } }))]);
+    world.run(&["poll"]).ok();
+    assert_eq!(world.verdicts("app"), ["error", "success"]);
+}
+
+#[test]
+fn workflows_that_are_asked_for_must_start_and_a_guess_in_their_place_says_so() {
+    let checks = json!([{ "run": "true" }]);
+    for (manifest, expected) in [
+        (
+            json!({ "workflows": true, "checks": checks }),
+            "error: no workflow starts on a push of main",
+        ),
+        (json!({ "cache": [] }), "success: 1 passed in"),
+    ] {
+        let (world, app) = with_jobs(json!({}), GOOD);
+        let source = super::workflow("pull_request", GOOD);
+        let sha = app.land(&[
+            (CI, &source),
+            (".local-ci.json", &manifest.to_string()),
+            ("Makefile", "test:\n\ttrue"),
+        ]);
+        world.run(&["poll"]).ok();
+        let said = verdict(&world, &sha);
+        assert!(said.starts_with(expected) && said.contains("no workflow start"), "{said}");
     }
 }

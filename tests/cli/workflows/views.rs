@@ -171,3 +171,28 @@ fn add_shows_the_jobs_that_a_poll_would_run() {
         .stdout("runs  ci/test (3.12)")
         .omits("no check can be seen");
 }
+
+#[test]
+fn a_jobs_status_keeps_its_name_and_holds_no_local_path() {
+    let jobs = r#"
+  postgres:
+    ON
+    outputs: { all: '${{ steps.it.outputs.all }}' }
+    steps: [{ id: it, run: 'echo ::add-mask::postgres; echo "all=[\"$PWD/pkg\"]" >> $GITHUB_OUTPUT' }]
+  each: { needs: postgres, ON, strategy: { matrix: { dir: '${{ fromJSON(needs.postgres.outputs.all) }}' } }, steps: [run: exit 1] }"#;
+    let (world, _app) = with_jobs(json!({ "step_statuses": true }), jobs);
+    world.run(&["poll"]).ok();
+    world.gh.assert_nothing_pending();
+    let posted = format!("{:?}", world.gh.statuses());
+    assert!(
+        posted.contains("ci/each (<state>/") && !posted.contains(world.root.to_str().unwrap()),
+        "{posted}"
+    );
+}
+
+#[test]
+fn check_does_not_pass_workflows_of_which_nothing_ran() {
+    let (world, app) = with_jobs(json!({}), "  a: { runs-on: windows, steps: [run: make] }");
+    world.run_in(&app.clone, &["check", "--workflows"]).code(1).stdout("nothing to run");
+    world.run_in(&app.clone, &["check"]).ok().stderr("`local-ci check --workflows` runs");
+}

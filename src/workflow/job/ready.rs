@@ -13,7 +13,7 @@ use crate::workflow::secrets::SecretContext;
 use crate::workflow::yaml::Node;
 
 #[derive(Clone)]
-pub struct Task {
+pub struct ReadyJob {
     pub(in crate::workflow) workflow: Arc<Workflow>,
     pub(in crate::workflow) job: Job,
     /// With all that is known before it starts.
@@ -23,7 +23,7 @@ pub struct Task {
     pub(in crate::workflow) skip: String,
 }
 
-impl Task {
+impl ReadyJob {
     pub(super) fn invalid(&self, mistake: Mistake) -> Outcome {
         mistake.in_file(&self.workflow.path)
     }

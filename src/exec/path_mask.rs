@@ -1,4 +1,4 @@
-//! Keeping local paths out of what local-ci itself says on the published site.
+//! Keeping local paths out of what local-ci publishes.
 
 use std::cmp::Reverse;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -12,9 +12,9 @@ const NOTE: &[u8] = b"local-ci: ";
 const CHUNK: u64 = 256 << 10;
 
 /// Folders and what stands for each, the deepest first.
-pub struct Mask(Vec<(String, &'static str)>);
+pub struct PathMask(Vec<(String, &'static str)>);
 
-impl Mask {
+impl PathMask {
     pub fn new(config: &Config) -> Self {
         let workdirs = config.repos.iter().filter_map(|repo| repo.workdir.clone());
         let named = (workdirs.map(|dir| (dir, "<workdir>")))
@@ -70,7 +70,7 @@ mod tests {
 
     #[test]
     fn notes_lose_their_paths_wherever_a_chunk_ends() {
-        let mask = Mask(vec![("/srv/ci state".to_owned(), "<state>")]);
+        let mask = PathMask(vec![("/srv/ci state".to_owned(), "<state>")]);
         for slack in 0..40 {
             let printed = format!("{} /srv/ci state\n", "x".repeat((256 << 10) - slack));
             let log = format!("{printed}local-ci: /srv/ci state/app lacks `/opt/me/tool` or a/b\n");
