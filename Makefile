@@ -22,7 +22,7 @@ lint:
 	cargo check --locked
 	cargo clippy --locked --all-targets --test real -- -D warnings
 	shellcheck -x $(SCRIPTS)
-	ruff check --no-cache tests benches benches/run
+	ruff check --no-cache src tests benches benches/run
 
 # Rewrites the pages that are generated from the code. A test checks that they are current.
 docs:

@@ -1,3 +1,5 @@
+use std::io::{self, IsTerminal};
+
 use anyhow::Result;
 
 use super::shared;
@@ -7,8 +9,9 @@ use crate::model::{Kind, Policy, Slug, Step};
 use crate::report::narrator::{Detail, Narrator};
 use crate::report::out::{self, BOLD, PLAIN, YELLOW};
 use crate::report::{summary, workflows};
-use crate::setup::add::Add;
+use crate::setup::add::{Add, Added};
 use crate::setup::cron::Crontab;
+use crate::text;
 
 /// Watch a repo: clone it, show what would run, and put it in the config
 ///
@@ -34,6 +37,9 @@ pub struct Args {
     /// Check its pull requests too
     #[arg(long)]
     prs: bool,
+    /// Leave out the jobs of its workflows that cannot run here, and do not ask
+    #[arg(long)]
+    skip_unsupported: bool,
     /// Where statuses go, if origin is a mirror
     #[arg(long, value_name = "OWNER/REPO")]
     slug: Option<Slug>,
@@ -41,17 +47,18 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let Self { source, name, branches, check, prs, slug } = self;
+        let Self { source, name, branches, check, prs, slug, skip_unsupported } = self;
         let config = shared::load_config()?;
         let narrator = Narrator::new(&config, Detail::Verdicts, false);
         let added = Add { source, name, slug, branches, check, prs }.apply(&config, &narrator)?;
         narrator.flush();
         out::say(out::paint(PLAIN, added.headline()));
-        let Preview { plan, jobs } = &added.preview;
+        let Preview { plan, jobs, .. } = &added.preview;
         if !plan.steps().is_empty() {
             out::say(summary::of_plan(plan.steps(), Policy::Commit).join("\n"));
         }
-        workflows::print(jobs);
+        workflows::print(&added.preview);
+        offer_to_skip(&added, skip_unsupported)?;
         let may_check = |step: &Step| step.command().is_some() && Kind::is_check(step.kind);
         if jobs.is_empty() && !plan.steps().iter().any(may_check) {
             let slug = &added.config.repo(&added.name)?.slug;
@@ -68,4 +75,31 @@ impl Args {
         out::say(format_args!("{} {next}", out::paint(BOLD, "next:")));
         Ok(Exit::Ok)
     }
+}
+
+/// A job that cannot run makes every verdict an error, and only the user may accept going without it.
+fn offer_to_skip(added: &Added, is_agreed: bool) -> Result<()> {
+    let unsupported = added.unsupported();
+    if unsupported.is_empty() {
+        return Ok(());
+    }
+    let names = text::printable(&text::some_of(&unsupported)).into_owned();
+    let mut answer = String::new();
+    if !is_agreed && io::stdin().is_terminal() {
+        out::tell(format_args!(
+            "Leave out {names}, so that the other jobs can make a commit green? [y/N]"
+        ));
+        io::stdin().read_line(&mut answer)?;
+    }
+    if is_agreed || matches!(&*answer.trim().to_lowercase(), "y" | "yes") {
+        added.skip_unsupported()?;
+        out::say(format_args!("`workflows.skip` now leaves out {names}"));
+    } else {
+        let slug = &added.config.repo(&added.name)?.slug;
+        let advice = format!(
+            "no commit can be green while {names} cannot run; `local-ci add {slug} --skip-unsupported` accepts that"
+        );
+        out::tell(out::complaint("warning", YELLOW, &advice));
+    }
+    Ok(())
 }

@@ -102,7 +102,7 @@ impl Args {
         let check = self.to_check()?;
         if self.dry_run && self.workflows {
             let local = LocalProject::find(&config, &Store::at(config.state()), &check.root)?;
-            return self.show_jobs(&local.preview_workflows(&self.only)?);
+            return self.show_jobs(&local.preview_workflows(&config, &self.only)?);
         }
         if self.dry_run {
             return self.show_plan(&check.plan(true)?, Policy::Advisory(check.strictness));
@@ -165,15 +165,13 @@ impl Args {
         })
     }
 
-    fn show_jobs(&self, Preview { plan, jobs }: &Preview) -> Result<Exit> {
-        match jobs[..] {
-            _ if self.json => {
-                out::json(&serde_json::json!({ "jobs": report::workflows::json(jobs) }))?;
-            }
-            [] => out::say(summary::of_plan(plan.steps(), Policy::Commit).join("\n")),
-            _ => report::workflows::print(jobs),
+    fn show_jobs(&self, preview: &Preview) -> Result<Exit> {
+        match preview.jobs[..] {
+            _ if self.json => out::json(&report::workflows::json(preview))?,
+            [] => out::say(summary::of_plan(preview.plan.steps(), Policy::Commit).join("\n")),
+            _ => report::workflows::print(preview),
         }
-        Ok(Exit::ok_if(jobs.iter().all(|job| job.prospect != Prospect::Invalid)))
+        Ok(Exit::ok_if(preview.jobs.iter().all(|job| job.prospect != Prospect::Invalid)))
     }
 
     fn show_plan(&self, plan: &Plan, policy: Policy) -> Result<Exit> {

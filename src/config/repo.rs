@@ -36,6 +36,9 @@ pub struct Repo {
     /// Whether the GitHub Actions workflows decide, and which of their jobs run. Default: as the
     /// commit's `.local-ci.json` says; else they do, unless that file has checks of its own.
     pub workflows: Option<WorkflowSetting>,
+    /// Let a workflow's `sudo` and `apt-get` be the real ones.
+    #[serde(default)]
+    pub sudo: bool,
     /// The limit for the whole check; 0 is none. Default: `1h`.
     timeout: Option<Span>,
     /// Tools that must be there before anything runs.
@@ -114,7 +117,7 @@ impl Repo {
     /// A digest of all that decides which jobs of its workflows can run.
     pub fn workflow_settings(&self) -> String {
         let secrets: Vec<&String> = self.secrets.keys().collect();
-        text::digest([serde_json::json!([self.workflows, secrets]).to_string()])
+        text::digest([serde_json::json!([self.workflows, self.sudo, secrets]).to_string()])
     }
 
     /// The branch that commands take when none is named; `None` is origin's default.

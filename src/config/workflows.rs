@@ -20,6 +20,7 @@ pub struct WorkflowSetting(pub Option<JobChoice>);
 #[serde(deny_unknown_fields)]
 pub struct JobChoice {
     /// Globs of the only jobs to run, as `FILE/JOB-ID` or `FILE/JOB NAME`. Default: all.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Vec<String>>")]
     pub only: Option<Vec<JobPattern>>,
     /// Globs of jobs to leave out, such as `codeql/*` or `ci/test (3.9)`.
@@ -27,7 +28,7 @@ pub struct JobChoice {
     #[schemars(with = "Vec<String>")]
     pub skip: Vec<JobPattern>,
     /// The `vars` context.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub vars: BTreeMap<String, String>,
 }
 

@@ -74,7 +74,9 @@ impl Engine<'_> {
                 "run it inside one, since workflows run on a snapshot of its files",
             )?;
             // A slip in `--only` is refused before there is a run.
-            (!request.only.is_empty()).then(|| planned.preview(local.project.repo)).transpose()?;
+            (!request.only.is_empty())
+                .then(|| planned.preview(config, &local.project, top))
+                .transpose()?;
         }
         local.claim_records()?;
         let checked = self.run_target(Target {

@@ -12,11 +12,13 @@ use crate::model::Outcome;
 use crate::store::journal::{Entry, Journal, Unreadable};
 use crate::sys::processes::ProcessSet;
 use crate::sys::{ProcessRole, Token, interrupt};
+use crate::workflow;
 use crate::workspace::workdir;
 
 impl Engine<'_> {
     /// Settles every run whose process died, and no other. Says whether the journal is now in order.
     pub(super) fn recover(&self) -> Result<bool> {
+        workflow::remove_abandoned(&self.store);
         let journal = self.store.journal();
         let (entries, unreadable) = journal.entries()?;
         if unreadable.is_empty() && !entries.iter().any(|entry| self.store.is_cut_off(entry)) {

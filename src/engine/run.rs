@@ -115,6 +115,7 @@ impl Engine<'_> {
         target.reuse.recalls = !(options.no_reuse || options.fresh || is_rerun);
         if options.fresh {
             records.seat_folders(target.workspace()).try_for_each(|folder| folder.remove())?;
+            records.saved_caches().try_for_each(|folder| folder.remove_if_idle().map(drop))?;
             self.store.shared_cache(target.lane()).remove_if_idle()?;
         }
         Ok(self.run_target(target)?.run)

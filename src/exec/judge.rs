@@ -11,12 +11,6 @@ use crate::model::{Command, Fault, Outcome, Reading, StepId};
 use crate::store::RunFolder;
 use crate::sys::files;
 
-/// The outcome for one of our own errors.
-pub fn machine_fault(error: &anyhow::Error) -> Outcome {
-    let fault = if files::is_out_of_room(error) { Fault::DiskFull } else { Fault::Machine };
-    Outcome::Fault { fault, cause: error::explain(error) }
-}
-
 /// The outcome for an error in getting a commit's files to `places`. git's words name branches and
 /// paths, so it is the disks that are asked whether they are full.
 pub fn checkout_fault(error: &anyhow::Error, places: &[&Path]) -> Outcome {

@@ -5,8 +5,8 @@ use std::io::Write;
 use anyhow::Result;
 use fs_err as fs;
 
+use super::Setting;
 use super::mask::{MaskedStream, SecretMask};
-use super::{Setting, judge};
 use crate::model::{Outcome, StepId};
 use crate::sys::files;
 use crate::workflow::commands::{CommandReader, Piece, Requests};
@@ -151,7 +151,7 @@ impl LogFile {
             self.bytes += kept.len() as u64;
             self.is_mid_line = kept.last().map_or(self.is_mid_line, |&byte| byte != b'\n');
             self.trouble = match self.file.write_all(kept) {
-                Err(error) => Some(judge::machine_fault(&error.into())),
+                Err(error) => Some(files::machine_fault(&error.into())),
                 Ok(()) => (kept.len() < output.len()).then_some(Outcome::LogOverLimit),
             };
         }

@@ -1,6 +1,5 @@
 //! Running a plan: which step starts when, and watching each one to its end.
 
-mod home;
 mod inherit;
 mod judge;
 mod launcher;
@@ -28,9 +27,9 @@ use crate::sys::processes::ProcessSet;
 use crate::sys::wakeup::Wakeup;
 use crate::sys::{ProcessRole, interrupt};
 
-pub use home::Homes;
+pub use crate::sys::files::machine_fault;
 pub use inherit::Inherited;
-pub use judge::{checkout_fault, disk_full, machine_fault};
+pub use judge::{checkout_fault, disk_full};
 pub use launcher::{Launcher, Shell, reentry_guard};
 pub use leftovers::Detached;
 pub use mask::SecretMask;

@@ -38,6 +38,10 @@ impl<'a> Sequence<'a> {
         Log::reopen(self.setting, id).map(|mut log| log.note(words))
     }
 
+    pub fn print(&self, id: StepId, output: &[u8]) -> Result<()> {
+        Log::reopen(self.setting, id).map(|mut log| log.write(output, &mut |_| {}))
+    }
+
     /// Runs it to its end, or until `halt` gives a reason to stop it. `echo` gets what the log does.
     pub fn run(
         &mut self,

@@ -113,6 +113,12 @@ impl Git {
             .env("GIT_LFS_SKIP_SMUDGE", "0")
     }
 
+    /// Leaves LFS files as pointers, and needs no git-lfs.
+    pub fn without_lfs(self) -> Self {
+        let off = ["process=", "smudge=", "clean=", "required=false"];
+        off.into_iter().fold(self, |git, setting| git.setting(format!("filter.lfs.{setting}")))
+    }
+
     /// Lets recovery find these calls if we are killed during one.
     pub fn marked(self, token: &Token) -> Self {
         let (name, value) = token.variable(ProcessRole::Helpers);
@@ -166,6 +172,16 @@ impl Git {
     pub fn force_checkout(&self, sha: &Sha) -> Result<()> {
         let checkout = self.cmd(["checkout", "--quiet", "--force", "--no-recurse-submodules"]);
         checkout.arg("--detach").arg(sha).timeout(remote::DOWNLOAD_TIMEOUT).run()
+    }
+
+    /// Writes the files of `sha` into the new folder `to`, with no repository around them.
+    pub fn export(&self, sha: &Sha, to: &Path) -> Result<()> {
+        fs_err::create_dir_all(to)?;
+        let index = to.with_added_extension("index");
+        let git = self.clone().setting("core.autocrlf=false").without_lfs();
+        let read = git.cmd(["read-tree", "-u", "--reset"]).arg(sha).env("GIT_WORK_TREE", to);
+        read.env("GIT_INDEX_FILE", &index).run()?;
+        Ok(fs_err::remove_file(index)?)
     }
 
     /// The URL of `origin` as the user wrote it.

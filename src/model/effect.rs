@@ -33,7 +33,7 @@ impl Effect {
             | Outcome::BrokenSetup { .. }
             | Outcome::InvalidWorkflow { .. } => Self::CodeBroke,
             Outcome::CannotRun { .. } => Self::CannotRun,
-            Outcome::ToolMissing { .. } => Self::LacksTool,
+            Outcome::ToolMissing { .. } | Outcome::Unavailable { .. } => Self::LacksTool,
             Outcome::TimedOut { .. } | Outcome::LogOverLimit => Self::OverLimit,
             Outcome::Blocked { .. } | Outcome::NoWorkflow { .. } => Self::Incomplete,
             Outcome::Passed

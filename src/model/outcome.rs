@@ -58,6 +58,12 @@ pub enum Outcome {
         tool: String,
         install: String,
     },
+    /// Something that a job needs could not be had this time: an action, a toolchain, a package, a service.
+    Unavailable {
+        /// In words that may be published, with what the owner can do.
+        what: String,
+        cause: String,
+    },
     /// A tool named in the repo's `requires` is not on this machine.
     RequirementMissing {
         tool: String,
@@ -178,6 +184,7 @@ impl Outcome {
             | Self::Edited { files: text }
             | Self::BrokenSetup { cause: text }
             | Self::InvalidWorkflow { cause: text, .. }
+            | Self::Unavailable { cause: text, .. }
             | Self::CannotRun { lacking: text, .. }
             | Self::Note { text }
             | Self::Skipped { reason: text }
@@ -209,7 +216,9 @@ impl Outcome {
             Self::Note { .. } => "note".to_owned(),
             Self::Skipped { .. } => "skipped".to_owned(),
             Self::LeftOut { .. } => "not run here".to_owned(),
-            Self::NoWorkflow { reason } => reason.clone(),
+            Self::NoWorkflow { reason: words } | Self::Unavailable { what: words, .. } => {
+                words.clone()
+            }
             Self::Unaffected => "no changed file matches its `paths`".to_owned(),
             Self::Tolerated { failure } => format!("{failure}, with continue-on-error"),
             Self::Blocked { .. } => "not run".to_owned(),
@@ -240,6 +249,7 @@ impl fmt::Display for Outcome {
             | Self::SecretMissing { cause: more, .. }
             | Self::LeftOut { reason: more }
             | Self::Fault { cause: more, .. } => write!(f, "{}: {more}", self.headline()),
+            Self::Unavailable { what, cause } if !cause.is_empty() => write!(f, "{what}: {cause}"),
             Self::InvalidWorkflow { place, cause } => write!(f, "{place}: {cause}"),
             Self::CannotRun { lacking, skip } => write!(
                 f,

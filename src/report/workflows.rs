@@ -2,43 +2,36 @@
 
 use serde_json::{Value, json};
 
-use super::out::{BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
+use super::out::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
 use super::table::{self, Cell};
-use crate::model::Outcome;
-use crate::workflow::{Forecast, Prospect};
+use crate::engine::Preview;
+use crate::workflow::{JobForecast, Prospect};
 
-pub fn print(jobs: &[Forecast]) {
+pub fn print(Preview { jobs, advice, .. }: &Preview) {
     table::print(&jobs.iter().map(row).collect::<Vec<_>>());
+    for words in advice {
+        out::say(format_args!("{} {}", out::paint(YELLOW, "note:"), out::paint(PLAIN, words)));
+    }
 }
 
-pub fn json(jobs: &[Forecast]) -> Value {
-    let entry = |job: &Forecast| json!({ "label": job.label, "prospect": job.prospect, "reason": reason(job) });
-    jobs.iter().map(entry).collect()
+pub fn json(Preview { jobs, advice, .. }: &Preview) -> Value {
+    let entry = |job: &JobForecast| json!({ "label": job.label, "prospect": job.prospect, "reason": job.reason() });
+    json!({ "jobs": jobs.iter().map(entry).collect::<Vec<_>>(), "notes": advice.iter().map(ToString::to_string).collect::<Vec<_>>() })
 }
 
-fn row(job: &Forecast) -> Vec<Cell> {
+fn row(job: &JobForecast) -> Vec<Cell> {
     let (style, words) = match job.prospect {
         Prospect::Runs => (GREEN, "runs"),
         Prospect::Undecided => (GREEN, "may run"),
         Prospect::Skipped => (DIM, "skipped"),
         Prospect::LeftOut => (DIM, "left out"),
-        Prospect::CannotRun => (YELLOW, "cannot run here"),
+        Prospect::CannotRun | Prospect::Blocked => (YELLOW, "cannot run here"),
+        Prospect::Unavailable => (YELLOW, "cannot run now"),
         Prospect::Invalid => (RED, "invalid"),
     };
     vec![
         (style, words.to_owned()),
         (BOLD, job.label.clone()),
-        (PLAIN, reason(job).unwrap_or_default()),
+        (PLAIN, job.reason().unwrap_or_default()),
     ]
-}
-
-fn reason(Forecast { prospect, outcome, .. }: &Forecast) -> Option<String> {
-    match outcome {
-        Some(Outcome::LeftOut { reason }) => Some(reason.clone()),
-        Some(Outcome::CannotRun { lacking, skip }) => {
-            Some(format!("it needs {lacking}; \"skip\": {} accepts that", json!([skip])))
-        }
-        Some(outcome) => Some(outcome.to_string()),
-        None => (*prospect == Prospect::Undecided).then(|| "an earlier job decides".to_owned()),
-    }
 }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::config_file::ConfigFile;
 use super::programs;
-use crate::config::{Config, Repo, RepoName};
+use crate::config::{Config, JobPattern, Repo, RepoName};
 use crate::engine::{LocalProject, Preview, Project};
 use crate::error::Problem;
 use crate::git::refs::Refs;
@@ -16,8 +16,9 @@ use crate::git::remote::Remote;
 use crate::model::{Event, Listener, Slug};
 use crate::store::Store;
 use crate::store::caches::WorkspaceId;
+use crate::workflow::JobForecast;
 use crate::workspace::CommitSource;
-use crate::{git, text};
+use crate::{git, text, workflow};
 
 pub struct Add {
     /// A folder in a checkout, a slug or a URL.
@@ -76,11 +77,11 @@ impl Add {
             listener.hear(Event::Progress(&format!("cloning {slug} into {}", top.display())));
             source.show_progress(std::io::stderr().is_terminal());
             let fetched = source.fetch(sha)?;
-            if let Err(error) = source.fill(&fetched, WorkspaceId::FIRST) {
+            if let Err(error) = source.fill(&fetched, WorkspaceId::FIRST, workflow::FOLDER) {
                 listener.hear(Event::Warning(&format!("could not check it out: {error:#}")));
             }
         }
-        let preview = Project::configured(&store, repo).preview(&top)?;
+        let preview = Project::configured(&store, repo).preview(&draft, &top)?;
 
         let folders = programs::folders_for_cron(&programs::of_repo(repo, preview.plan.steps()));
         let config = ConfigFile::edit(config, |file| {
@@ -188,6 +189,21 @@ fn watched(repo: &Repo, heads: &Refs) -> Result<Vec<String>> {
 }
 
 impl Added {
+    /// The entries of `workflows.skip` that would accept the jobs which cannot run here.
+    pub fn unsupported(&self) -> Vec<&str> {
+        let mut all: Vec<&str> = self.preview.jobs.iter().filter_map(JobForecast::skip).collect();
+        all.dedup();
+        all
+    }
+
+    /// Writes them to the config, with all else that the choice of jobs has, since the config's wins.
+    pub fn skip_unsupported(&self) -> Result<()> {
+        let mut choice = self.preview.choice.clone();
+        choice.skip.extend(self.unsupported().into_iter().map(JobPattern::new));
+        let keys = Map::from_iter([("workflows".to_owned(), json!(choice))]);
+        ConfigFile::edit(&self.config, |file| file.set_repo(&self.name, &keys)).map(drop)
+    }
+
     pub fn headline(&self) -> String {
         let verb = if self.was_there { "updated" } else { "added" };
         let branches = if self.branches.is_empty() {

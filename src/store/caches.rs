@@ -13,6 +13,8 @@ use crate::text;
 
 /// The folder, beside a workspace, that holds its steps' caches.
 pub const STEP_CACHES: &str = ".steps";
+const FETCHED: &str = ".actions";
+const SAVED: &str = "saved";
 const WORKSPACES: &str = "workspaces";
 const WORKING_DIR_CACHE: &str = "cache";
 
@@ -79,12 +81,26 @@ impl Store {
         }))
     }
 
+    /// The files of one commit of a repository that holds actions or workflows.
+    pub fn fetched_files(&self, name: &str) -> CacheFolder {
+        CacheFolder(self.root.join(FETCHED).join(name))
+    }
+
+    /// The toolchains that we have had installed.
+    pub fn toolchains(&self) -> CacheFolder {
+        CacheFolder(self.root.join(".toolchains"))
+    }
+
     /// Those that are there.
     pub(super) fn cache_folders(&self) -> Result<Vec<CacheFolder>> {
-        let mut all = vec![self.shared_cache(Lane::NamedBranches), self.shared_cache(Lane::Topics)];
+        let mut all = vec![
+            self.shared_cache(Lane::NamedBranches),
+            self.shared_cache(Lane::Topics),
+            self.toolchains(),
+        ];
+        all.extend(CacheFolder::all_in(&self.root.join(FETCHED)));
         for repo in self.repos()? {
-            let workspaces = files::paths_in(&repo.dir.join(WORKSPACES));
-            all.extend(workspaces.filter(|path| !files::is_discarded(path)).map(CacheFolder));
+            all.extend(CacheFolder::all_in(&repo.dir.join(WORKSPACES)).chain(repo.saved_caches()));
             all.extend([CacheFolder(repo.dir.join(WORKING_DIR_CACHE)), repo.mirrors()]);
         }
         all.retain(|folder| folder.0.is_dir());
@@ -138,12 +154,27 @@ impl RepoStore {
         self.lane_folder(id).0.join(above).join(&text::digest([label])[..16])
     }
 
+    /// One entry of a workflow's `actions/cache`.
+    pub fn saved_cache(&self, name: &str) -> CacheFolder {
+        CacheFolder(self.dir.join(SAVED).join(name))
+    }
+
+    pub fn saved_caches(&self) -> impl Iterator<Item = CacheFolder> + use<> {
+        CacheFolder::all_in(&self.dir.join(SAVED))
+    }
+
     pub fn mirrors(&self) -> CacheFolder {
         CacheFolder(self.dir.join("mirrors"))
     }
 }
 
 impl CacheFolder {
+    fn all_in(dir: &Path) -> impl Iterator<Item = Self> + use<> {
+        let folders =
+            files::entries(dir).filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.map(|it| it.path()).filter(|path| !files::is_discarded(path)).map(Self)
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }

@@ -36,6 +36,7 @@ pub struct Cmd {
     limit_mark: Option<u64>,
     timeout: Duration,
     shows_progress: bool,
+    outlasts_a_stop: bool,
 }
 
 #[derive(Debug)]
@@ -60,6 +61,7 @@ impl Cmd {
             limit_mark: None,
             timeout: Self::DEFAULT_TIMEOUT,
             shows_progress: false,
+            outlasts_a_stop: false,
         }
     }
 
@@ -125,6 +127,11 @@ impl Cmd {
         Self { shows_progress, ..self }
     }
 
+    /// For a clean-up, which a request to stop must not end. Its deadline still holds.
+    pub fn outlasting_a_stop(self) -> Self {
+        Self { outlasts_a_stop: true, ..self }
+    }
+
     /// Starts it with both streams on `output`, for the caller to supervise.
     pub fn start(&self, output: PipeWriter) -> io::Result<Session> {
         let expression = self.expression()?.stderr_to_stdout().stdout_file(output);
@@ -149,7 +156,7 @@ impl Cmd {
                 let stderr = String::from_utf8_lossy(&stderr).trim().to_owned();
                 return Ok(Output { status, stdout, stderr });
             }
-            if let Some(reason) = interrupt::pending() {
+            if let Some(reason) = interrupt::pending().filter(|_| !self.outlasts_a_stop) {
                 session.kill();
                 bail!("{self} was {reason}");
             }

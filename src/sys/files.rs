@@ -11,6 +11,7 @@ use fs_err as fs;
 use walkdir::WalkDir;
 
 use super::Cmd;
+use crate::model::{Fault, Outcome};
 
 /// Whether a write must be on the disk before the caller goes on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -217,6 +218,12 @@ pub fn free_space(path: &Path) -> io::Result<u64> {
         return Ok(0);
     }
     Ok(u64::from(disk.blocks_available()).saturating_mul(disk.fragment_size().into()))
+}
+
+/// The outcome for one of our own errors.
+pub fn machine_fault(error: &anyhow::Error) -> Outcome {
+    let fault = if is_out_of_room(error) { Fault::DiskFull } else { Fault::Machine };
+    Outcome::Fault { fault, cause: crate::error::explain(error) }
 }
 
 /// Whether one of our own writes failed for lack of room.

@@ -19,7 +19,10 @@ use super::interrupt;
 pub const LOOK_EVERY: Duration = Duration::from_millis(10);
 
 /// A lock whose file goes with it, for when there is no end to the things that may be locked.
-pub struct PassingLock(File);
+pub struct PassingLock {
+    file: File,
+    leaves_file: bool,
+}
 
 impl PassingLock {
     /// `None` if it is held, unless `waits`.
@@ -33,15 +36,22 @@ impl PassingLock {
             }
             // The last holder may have removed the file since we opened it.
             if file.metadata()?.nlink() > 0 {
-                return Ok(Some(Self(file)));
+                return Ok(Some(Self { file, leaves_file: false }));
             }
         }
+    }
+
+    /// Lets go as a process that died would, so that the file is there for the next to find.
+    pub fn abandon(mut self) {
+        self.leaves_file = true;
     }
 }
 
 impl Drop for PassingLock {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(self.0.path());
+        if !self.leaves_file {
+            let _ = std::fs::remove_file(self.file.path());
+        }
     }
 }
 

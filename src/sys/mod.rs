@@ -2,6 +2,7 @@
 
 pub mod cancel;
 pub mod command;
+pub mod copy;
 pub mod deadline;
 pub mod desktop;
 mod environment;

@@ -19,6 +19,9 @@ pub enum Piece<'a> {
 #[derive(Debug, Default)]
 pub struct Requests {
     pub outputs: BTreeMap<String, String>,
+    pub state: BTreeMap<String, String>,
+    /// The text of its last `::error`.
+    pub last_error: String,
     /// What it has had masked.
     pub secrets: Vec<String>,
     /// Why the step fails, whatever its exit code.
@@ -113,13 +116,17 @@ impl CommandReader {
             }
             "group" => return Some(format!("▸ {data}\n")),
             severity @ ("error" | "warning" | "notice") => {
+                if severity == "error" {
+                    self.requests.last_error.clone_from(data);
+                }
                 return Some(command.annotation(severity));
             }
             "stop-commands" => self.resumes_at = Some(data.clone()).filter(|word| !word.is_empty()),
-            "set-output" => {
+            kind @ ("set-output" | "save-state") => {
                 let name = command.property("name").unwrap_or_default();
-                self.requests.keep(name.len() + data.len(), |it| {
-                    drop(it.outputs.insert(name, data.clone()));
+                self.requests.keep(name.len() + data.len(), |all| {
+                    if kind == "set-output" { &mut all.outputs } else { &mut all.state }
+                        .insert(name, data.clone());
                 });
             }
             old @ ("set-env" | "add-path") => {
@@ -128,7 +135,7 @@ impl CommandReader {
                 );
                 self.requests.refusal = Some(cause);
             }
-            "endgroup" | "debug" | "echo" | "add-matcher" | "remove-matcher" | "save-state" => {}
+            "endgroup" | "debug" | "echo" | "add-matcher" | "remove-matcher" => {}
             _ => return None,
         }
         Some(String::new())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Mistake;
 use super::file::Workflow;
+use super::library::RemoteRepo;
 use crate::config::json;
 use crate::sys::files;
 
@@ -25,17 +26,29 @@ pub(super) struct WorkflowFile {
 
 impl Workflows {
     pub fn read(top: &Path) -> Self {
+        Self::in_repo(top, "")
+    }
+
+    pub(super) fn of_remote(repo: &RemoteRepo) -> Self {
+        Self::in_repo(&repo.dir, &format!("{}/", repo.name))
+    }
+
+    /// `owner` is what comes before each path in messages.
+    fn in_repo(top: &Path, owner: &str) -> Self {
         let is_yaml =
             |path: &PathBuf| path.extension().is_some_and(|it| it == "yml" || it == "yaml");
         let mut all: Vec<PathBuf> = files::paths_in(&top.join(FOLDER)).filter(is_yaml).collect();
         all.sort();
         Self(
-            all.iter().filter(|path| !path.is_dir()).map(|path| WorkflowFile::read(path)).collect(),
+            all.iter()
+                .filter(|path| !path.is_dir())
+                .map(|path| WorkflowFile::read(path, owner))
+                .collect(),
         )
     }
 
     pub(super) fn at(&self, path: &str) -> Option<&WorkflowFile> {
-        self.0.iter().find(|file| file.path == path)
+        self.0.iter().find(|file| path.starts_with(FOLDER) && file.path.ends_with(path))
     }
 
     pub(super) fn has_invalid(&self) -> bool {
@@ -49,8 +62,8 @@ impl Workflows {
 }
 
 impl WorkflowFile {
-    fn read(file: &Path) -> Self {
-        let path = format!("{FOLDER}/{}", file.file_name().unwrap_or_default().display());
+    fn read(file: &Path, owner: &str) -> Self {
+        let path = format!("{owner}{FOLDER}/{}", file.file_name().unwrap_or_default().display());
         let content = match json::read(file, "the file") {
             Ok(Some(source)) => Workflow::parse(&path, &source).map(Arc::new),
             Ok(None) => Mistake::at(1, "it is a link to nothing"),

@@ -28,9 +28,9 @@ impl Search {
         lines.map(|line| SearchPattern::new(line, dir, home)).collect::<Result<_, _>>().map(Self)
     }
 
-    /// Less the patterns that start outside `dir`.
-    pub fn within(mut self, dir: &Path) -> Self {
-        self.0.retain(|pattern| pattern.root.starts_with(dir));
+    /// Less the patterns that start in a folder which is not wanted.
+    pub fn keeping_to(mut self, is_wanted: impl Fn(&Path) -> bool) -> Self {
+        self.0.retain(|pattern| !pattern.takes_in || is_wanted(&pattern.root));
         self
     }
 

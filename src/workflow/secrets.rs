@@ -21,14 +21,19 @@ impl SecretContext {
         Self { values: with_token(values), is_the_configs: false }
     }
 
-    /// Each that the node uses and the config lacks, in words.
-    pub fn lacking_in(&self, node: &Node, scope: &Scope) -> Vec<String> {
+    /// Each that the node uses and the config lacks, in words, less those that it `can_do_without`.
+    pub fn lacking_in(
+        &self,
+        node: &Node,
+        scope: &Scope,
+        can_do_without: fn(&str) -> bool,
+    ) -> Vec<String> {
         let used = node.scalars().into_iter().filter(|_| self.is_the_configs).flat_map(|scalar| {
             Template::parse(&scalar.text()).map(|it| it.references_in(scope)).unwrap_or_default()
         });
         let names = used.filter(|it| it.name == "secrets").filter_map(|it| it.key);
         names
-            .filter(|name| self.values.get(name).is_none())
+            .filter(|name| self.values.get(name).is_none() && !can_do_without(name))
             .map(|name| format!("the secret {name}"))
             .collect()
     }

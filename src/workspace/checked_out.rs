@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::caches::SetAside;
+use super::extent::{Brought, Extent};
 use crate::config::values::PathGlobs;
 use crate::git::Git;
 use crate::model::Sha;
@@ -13,12 +14,13 @@ use crate::sys::stamp::{self, FileStamp};
 pub struct CheckedOut {
     /// Absolute, with no links in it.
     pub top: PathBuf,
+    pub brought: Brought,
     pub(super) trees: Vec<PlacedTree>,
     /// Each tracked file, in submodules too, before any step has run.
     pub(super) files: Vec<(PathBuf, FileStamp)>,
     /// What the last run left, in a workspace of our own.
-    aside: Option<SetAside>,
-    is_workspace: bool,
+    pub(super) aside: Option<SetAside>,
+    pub(super) is_workspace: bool,
 }
 
 /// The commit's own tree, or a submodule's.
@@ -39,7 +41,8 @@ impl CheckedOut {
         scratch: &Path,
     ) -> Result<Self> {
         stamp::await_next_tick(scratch)?;
-        Ok(Self { top, trees, files, is_workspace: aside.is_some(), aside })
+        let brought = Brought::new(Extent::FULL, true, true);
+        Ok(Self { top, brought, trees, files, is_workspace: aside.is_some(), aside })
     }
 
     /// False for the user's workdir.

@@ -11,6 +11,7 @@ use fs_err as fs;
 
 use super::caches::{SetAside, is_dated_in_the_future};
 use super::checked_out::{CheckedOut, PlacedTree};
+use super::extent::{Brought, Extent};
 use super::inventory::Inventory;
 use super::mirror::{Mirror, Seen};
 use super::scan::Scan;
@@ -25,6 +26,8 @@ use crate::text;
 // Our own names in the lane's folder.
 const ASIDE: &str = ".aside";
 const PARKED: &str = ".parked";
+/// That of the last checkout.
+const EXTENT: &str = ".extent";
 const INVENTORY: &str = ".inventory";
 /// A copy of each repository's index, which tells git what it wrote last time.
 const INDEXES: &str = ".indexes";
@@ -35,10 +38,20 @@ pub struct Workspace {
     lane_folder: PathBuf,
 }
 
+/// What to check out.
+#[derive(Clone, Copy)]
+pub struct Order<'a> {
+    pub mirror: &'a Mirror,
+    pub sha: &'a Sha,
+    pub seen: &'a Seen,
+    pub extent: Extent,
+}
+
 struct Filled {
     trees: Vec<PlacedTree>,
     inventory: Inventory,
     scan: Scan,
+    brought: Brought,
 }
 
 impl Workspace {
@@ -61,8 +74,19 @@ impl Workspace {
         Ok(())
     }
 
-    /// Makes it a fresh clone of `sha`, whatever is beside it.
-    pub fn check_out(&self, mirror: &Mirror, sha: &Sha, seen: &Seen) -> Result<CheckedOut> {
+    /// For one checkout at `top` that is not kept. `scratch` is a folder of ours.
+    pub fn clone_once(top: &Path, scratch: &Path, order: Order<'_>) -> Result<()> {
+        let workspace = Self { top: top.to_owned(), lane_folder: scratch.to_owned() };
+        workspace.fill_from_nothing(order).map(drop)
+    }
+
+    /// `None` if there has been no checkout.
+    pub fn last_extent(&self) -> Option<Extent> {
+        serde_json::from_slice(&fs::read(self.lane_folder.join(EXTENT)).ok()?).ok()
+    }
+
+    /// Makes it a fresh clone, whatever is beside it.
+    pub fn check_out(&self, order: Order<'_>) -> Result<CheckedOut> {
         self.unpark()?;
         let aside = SetAside::new(&self.top, self.lane_folder.join(ASIDE));
         // With no inventory the last checkout did not finish, so no step has been here since.
@@ -70,17 +94,22 @@ impl Workspace {
         let swept = before.as_ref().and_then(|before| self.sweep(before, &aside).ok());
         test_hooks::crash_point("swept");
         let warm = before.zip(swept).and_then(|(before, swept)| {
-            let filled = self.fill(mirror, sha, seen, &swept).ok()?;
+            let filled = self.fill(order, &swept).ok()?;
             (filled.inventory.rules == before.rules).then_some(filled)
         });
-        let Filled { trees, inventory, scan } = match warm {
+        let Filled { trees, inventory, scan, brought } = match warm {
             Some(filled) => filled,
-            None => self.fill_from_nothing(mirror, sha, seen)?,
+            None => self.fill_from_nothing(order)?,
         };
         test_hooks::crash_point("checkout");
         inventory.save(&self.lane_folder.join(INVENTORY))?;
+        if self.last_extent() != Some(order.extent) {
+            fs::write(self.lane_folder.join(EXTENT), serde_json::to_vec(&order.extent)?)?;
+        }
         let files = scan.folders.into_iter().flat_map(|folder| folder.files).collect();
-        CheckedOut::new(self.top.clone(), trees, files, Some(aside), &self.lane_folder)
+        let checked_out =
+            CheckedOut::new(self.top.clone(), trees, files, Some(aside), &self.lane_folder)?;
+        Ok(CheckedOut { brought, ..checked_out })
     }
 
     /// Leaves only what the inventory vouches for.
@@ -117,7 +146,7 @@ impl Workspace {
                 continue;
             }
             let stays = path == self.top
-                || [ASIDE, INDEXES, INVENTORY].iter().any(|ours| path.ends_with(ours))
+                || [ASIDE, INDEXES, INVENTORY, EXTENT].iter().any(|ours| path.ends_with(ours))
                 || files::is_discarded(&path)
                 || cargo::is_target_folder(&path)
                     && cargo::keep_only_dependencies(&path, &self.top).unwrap_or(false)
@@ -129,53 +158,60 @@ impl Workspace {
         Ok(())
     }
 
-    fn fill_from_nothing(&self, mirror: &Mirror, sha: &Sha, seen: &Seen) -> Result<Filled> {
+    fn fill_from_nothing(&self, order: Order<'_>) -> Result<Filled> {
         if let Some(outcome) = interrupt::pending() {
             anyhow::bail!("the checkout was {outcome}");
         }
         files::discard(&self.top)?;
         files::remove_tree(&self.lane_folder.join(INDEXES))?;
-        self.fill(mirror, sha, seen, &Scan::default())
+        self.fill(order, &Scan::default())
     }
 
-    fn fill(&self, mirror: &Mirror, sha: &Sha, seen: &Seen, swept: &Scan) -> Result<Filled> {
-        let trees = self.place(Path::new(""), mirror, sha, seen)?;
+    fn fill(&self, order: Order<'_>, swept: &Scan) -> Result<Filled> {
+        let trees = self.place(Path::new(""), order)?;
         if trees.len() > 1 {
-            mirror.git_in(&self.top).cmd(["submodule", "--quiet", "absorbgitdirs"]).run()?;
+            order.mirror.git_in(&self.top).cmd(["submodule", "--quiet", "absorbgitdirs"]).run()?;
         }
         let prefixes: Vec<&Path> = trees.iter().map(|tree| &*tree.prefix).collect();
         let scan = Scan::of(&self.top, swept, &|path, _, _| !path.ends_with(".git"))?;
-        Ok(Filled { inventory: Inventory::of(&scan, &prefixes), trees, scan })
+        let has_lfs =
+            scan.files().filter(|(path, _)| path.ends_with(".gitattributes")).any(|(path, _)| {
+                fs::read_to_string(self.top.join(path)).is_ok_and(|it| it.contains("filter=lfs"))
+            });
+        let brought = Brought::new(order.extent, self.top.join(".gitmodules").exists(), has_lfs);
+        Ok(Filled { inventory: Inventory::of(&scan, &prefixes, brought), trees, scan, brought })
     }
 
     /// Puts one repository at `prefix`, and then each of its submodules in the same way.
-    fn place(
-        &self,
-        prefix: &Path,
-        mirror: &Mirror,
-        sha: &Sha,
-        seen: &Seen,
-    ) -> Result<Vec<PlacedTree>> {
+    fn place(&self, prefix: &Path, order: Order<'_>) -> Result<Vec<PlacedTree>> {
+        let Order { mirror, sha, seen, extent } = order;
         let top: PathBuf = self.top.join(prefix).components().collect();
-        match self.write_files(&top, mirror, sha, seen) {
+        match self.write_files(&top, order) {
             Err(_) if mirror.discard_if_damaged()? => {
                 mirror.fetch(sha, Some(seen.refs.clone()))?;
-                self.write_files(&top, mirror, sha, seen)?;
+                self.write_files(&top, order)?;
             }
             written => written?,
         }
         let git = mirror.git_in(&top);
-        let wanted = submodules::wanted(&git)?;
-        if top.join(".gitmodules").exists() {
+        let mut inside = Vec::new();
+        if extent.submodules > 0 && top.join(".gitmodules").exists() {
+            inside = submodules::wanted(&git)?;
             git.cmd(["submodule", "--quiet", "init"]).run()?;
         }
-        let nested = parallel::map(&wanted, |submodule| {
+        let nested = parallel::map(&inside, |submodule| {
             let place = || {
                 let url = git.cmd(["config", "--get"]).arg(submodule.key("url")).answer()?;
                 let url = url.context("`.gitmodules` gives it no URL that git will use")?;
                 let mirror = mirror.of_submodule(&submodule.path, url, seen)?;
                 let (_, seen) = mirror.fetch(&submodule.sha, None)?;
-                self.place(&prefix.join(&submodule.path), &mirror, &submodule.sha, &seen)
+                let order = Order {
+                    mirror: &mirror,
+                    sha: &submodule.sha,
+                    seen: &seen,
+                    extent: extent.below(),
+                };
+                self.place(&prefix.join(&submodule.path), order)
             };
             place().with_context(|| format!("the submodule {}", submodule.path.display()))
         });
@@ -190,7 +226,11 @@ impl Workspace {
         Ok(trees)
     }
 
-    fn write_files(&self, top: &Path, mirror: &Mirror, sha: &Sha, seen: &Seen) -> Result<()> {
+    fn write_files(
+        &self,
+        top: &Path,
+        Order { mirror, sha, seen, extent }: Order<'_>,
+    ) -> Result<()> {
         files::remove_tree(&top.join(".git"))?;
         git_dir::create(top, mirror, &seen.refs, sha)?;
         let name = text::digest([top.as_os_str().as_encoded_bytes()]);
@@ -201,7 +241,7 @@ impl Workspace {
             fs::File::open(&index)?.file().set_modified(SystemTime::now())?;
         }
         let git = mirror.git_in(top).setting("checkout.workers=0").env("GIT_ATTR_NOSYSTEM", "1");
-        git.force_checkout(sha)?;
+        if extent.lfs { git } else { git.without_lfs() }.force_checkout(sha)?;
         files::create_parent(&saved)?;
         fs::copy(index, saved)?;
         lfs::keep_new_files(&top.join(".git"), mirror)

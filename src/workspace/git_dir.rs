@@ -48,6 +48,14 @@ pub fn create(top: &Path, mirror: &Mirror, refs: &Refs, sha: &Sha) -> Result<()>
     Ok(fs::File::options().append(true).open(dir.join("config"))?.write_all(config.as_bytes())?)
 }
 
+/// Has the checkout at `top`, which is at `sha`, be on a branch of that name.
+pub fn put_on_branch(top: &Path, branch: &str, sha: &Sha) -> Result<()> {
+    let (dir, name) = (top.join(".git"), format!("refs/heads/{branch}"));
+    files::create_parent(&dir.join(&name))?;
+    fs::write(dir.join(&name), format!("{sha}\n"))?;
+    Ok(fs::write(dir.join("HEAD"), format!("ref: {name}\n"))?)
+}
+
 fn packed(refs: &Refs) -> String {
     let own = refs.branches().filter(|(name, _)| Some(*name) == refs.default_branch());
     let mut lines = String::new();

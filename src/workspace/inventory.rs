@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use fs_err as fs;
 
+use super::extent::Brought;
 use super::scan::Scan;
 use crate::sys::files::{self, Durability};
 use crate::sys::stamp::FileStamp;
@@ -17,7 +18,7 @@ use crate::sys::stamp::FileStamp;
 const RULE_FILES: [&str; 3] = [".gitattributes", ".gitmodules", ".lfsconfig"];
 
 pub struct Inventory {
-    /// A hash of the rule files and of where the submodules are.
+    /// A hash of the rule files, of where the submodules are, and of how much was brought.
     pub rules: u64,
     /// Sorted.
     stamps: Vec<FileStamp>,
@@ -27,14 +28,14 @@ pub struct Inventory {
 
 impl Inventory {
     /// Of a tree that git has just written.
-    pub fn of(scan: &Scan, submodules: &[&Path]) -> Self {
+    pub fn of(scan: &Scan, submodules: &[&Path], brought: Brought) -> Self {
         let is_rule =
             |path: &Path| RULE_FILES.iter().any(|name| path.file_name() == Some(name.as_ref()));
         let mut rules: Vec<u64> =
             scan.files().filter(|(path, _)| is_rule(path)).map(|(_, stamp)| stamp.0).collect();
         rules.sort_unstable();
         let mut hasher = DefaultHasher::new();
-        (rules, submodules).hash(&mut hasher);
+        (rules, submodules, brought).hash(&mut hasher);
         let folders = scan.folders.iter().map(|folder| folder.stamp);
         let mut stamps: Vec<FileStamp> =
             scan.files().map(|(_, stamp)| *stamp).chain(folders).collect();

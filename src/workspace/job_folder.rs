@@ -5,13 +5,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fs_err as fs;
 
 use super::clean::Workspace;
 use crate::store::RepoStore;
 use crate::store::caches::WorkspaceId;
-use crate::sys::files;
+use crate::sys::{files, paths};
 
 pub struct JobFolder {
     workspace: Workspace,
@@ -42,6 +42,13 @@ impl JobFolder {
         self.checkout.is_some()
     }
 
+    /// Removes what is at `place` in the folder, for a checkout that is not the parked one.
+    pub fn make_room(&self, place: &Path) -> Result<PathBuf> {
+        let top: PathBuf = self.path().join(place).components().collect();
+        make_room_for(&top)?;
+        Ok(top)
+    }
+
     /// Has `clean` make the parked files a fresh clone, and puts that at `place` in the folder, or in
     /// place of the folder. What was there goes.
     pub fn check_out(&mut self, place: &Path, clean: impl FnOnce() -> Result<()>) -> Result<()> {
@@ -56,12 +63,7 @@ impl JobFolder {
             return files::discard(&held);
         }
         let inside = held.join(place);
-        files::create_parent(&inside)?;
-        anyhow::ensure!(
-            is_reached_by_no_link(inside.parent().unwrap_or(&held)),
-            "`path` leads through a link"
-        );
-        files::remove_tree(&inside)?;
+        make_room_for(&inside)?;
         fs::rename(top, inside)?;
         self.checkout = Some(top.join(place));
         Ok(fs::rename(held, top)?)
@@ -76,6 +78,13 @@ impl Drop for JobFolder {
         }
         let _ = self.workspace.unpark();
     }
+}
+
+fn make_room_for(checkout: &Path) -> Result<()> {
+    let parent = checkout.parent().unwrap_or(checkout);
+    ensure!(paths::real(parent) == parent, "`path` leads through a link");
+    fs::create_dir_all(parent)?;
+    files::remove_tree(checkout)
 }
 
 fn is_reached_by_no_link(path: &Path) -> bool {

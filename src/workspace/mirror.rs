@@ -71,6 +71,15 @@ impl Mirror {
         })
     }
 
+    /// For another repository, which `git` can reach.
+    pub fn beside(&self, git: Git, url: &str) -> Self {
+        let origin = Remote { git, url: url.to_owned(), timeout: self.origin.timeout };
+        Self {
+            dir: self.dir.with_file_name(&text::digest([url])[..16]),
+            ..Self::of(origin, &self.dir)
+        }
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }

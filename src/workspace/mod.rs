@@ -6,6 +6,7 @@ mod caches;
 pub mod cargo;
 mod checked_out;
 mod clean;
+mod extent;
 mod git_dir;
 mod inventory;
 mod job_folder;
@@ -18,6 +19,8 @@ mod tracked;
 pub mod workdir;
 
 pub use checked_out::CheckedOut;
+pub use extent::{Brought, Extent};
+pub use git_dir::put_on_branch;
 pub use job_folder::JobFolder;
-pub use source::{CommitSource, Fetched, unknown_name};
+pub use source::{CommitSource, Fetched, OtherRepo, unknown_name};
 pub use tracked::TrackedFiles;

@@ -9,9 +9,11 @@ use crate::config::Repo;
 use crate::config::values::PathGlobs;
 use crate::engine::edits::EditRule;
 use crate::engine::target::TargetFiles;
+use crate::model::PlanSource;
 use crate::plan::manifest::Manifest;
+use crate::workflow;
 use crate::workspace::workdir::Baseline;
-use crate::workspace::{CheckedOut, CommitSource, Fetched, TrackedFiles};
+use crate::workspace::{CheckedOut, CommitSource, Extent, Fetched, TrackedFiles};
 
 /// A commit's files, ready for one job.
 pub(super) struct JobFiles {
@@ -30,14 +32,28 @@ impl Attempt<'_> {
         }
     }
 
+    /// Workflows bring submodules and LFS files only where they ask for them.
+    pub(super) fn likely_extent(&self, source: &CommitSource, fetched: &Fetched) -> Result<Extent> {
+        if self.target.plan_source() == PlanSource::Config || source.workdir().is_some() {
+            return Ok(Extent::FULL);
+        }
+        source.likely_extent(fetched, self.target.workspace(), workflow::FOLDER)
+    }
+
     pub(super) fn check_out(
         &self,
         source: &CommitSource,
         fetched: &Fetched,
+        extent: Extent,
         baseline: Baseline,
     ) -> Result<JobFiles> {
-        let mut checked_out =
-            source.check_out(fetched, self.target.workspace(), baseline, self.recorder.folder())?;
+        let mut checked_out = source.check_out(
+            fetched,
+            self.target.workspace(),
+            extent,
+            baseline,
+            self.recorder.folder(),
+        )?;
         let (cache, allow_edits) = declared_paths(self.target.settings, &checked_out.top);
         checked_out.bring_back_caches(&cache)?;
         let has_caches = checked_out.is_workspace() && !cache.patterns.is_empty();

@@ -9,15 +9,15 @@ use crate::config::Repo;
 use crate::engine::reuse::Reach;
 use crate::engine::step_statuses::StepStatuses;
 use crate::engine::workflows::{self, Chosen, Dispatcher, Workshop};
+use crate::exec::Launcher;
 use crate::exec::schedule::Overlap;
-use crate::exec::{Homes, Launcher};
 use crate::git::{Checkout, Git};
 use crate::model::Outcome;
 use crate::store::caches::{Lane, WorkspaceId};
 use crate::sys::deadline::Deadline;
 use crate::sys::parallel;
-use crate::workflow::Change;
-use crate::workspace::{CommitSource, Fetched};
+use crate::workflow::{Change, Homes, Supplies};
+use crate::workspace::{Brought, CommitSource, Fetched};
 
 impl Attempt<'_> {
     /// `commit` is `None` for a folder of the user's.
@@ -32,12 +32,12 @@ impl Attempt<'_> {
         })
     }
 
-    /// `is_untouched` says that nothing has run since the checkout.
+    /// `untouched` is what the checkout brought, if nothing has run since.
     pub(super) fn run_workflows(
         &mut self,
         chosen: &Chosen,
         commit: Option<(CommitSource, Fetched)>,
-        is_untouched: bool,
+        untouched: Option<Brought>,
         launcher: &Launcher,
         deadline: Option<Deadline>,
     ) -> Result<(), Stopped> {
@@ -48,7 +48,14 @@ impl Attempt<'_> {
         let (settings, spare) =
             (target.settings, engine.store.shared_cache(lane).path().join(".home"));
         let (homes, found) = parallel::both(
-            || Homes::new(&launcher.shell.environment, settings, &spare),
+            || {
+                Homes::new(
+                    &launcher.shell.environment,
+                    settings,
+                    &spare,
+                    repo.is_some_and(|repo| repo.sudo),
+                )
+            },
             || {
                 let (source, fetched) = self.in_a_mirror(commit).map_err(Stopped::InCheckout)?;
                 let particulars = chosen.particulars(
@@ -62,17 +69,30 @@ impl Attempt<'_> {
             },
         );
         let (source, fetched, particulars) = found?;
-        let mut board = chosen.board(repo, &self.secrets.given, particulars)?;
+        let (homes, records) = (homes?, &target.project.records);
+        for credential in homes.credentials() {
+            self.secrets.mask.add(credential);
+        }
+        let supplies = Supplies::new(
+            engine.config,
+            records,
+            repo,
+            &chosen.started.change,
+            &launcher.shell.environment,
+        );
+        let mut board = chosen.board(repo, &self.secrets.given, particulars, supplies)?;
         let workshop = Workshop {
-            records: &target.project.records,
+            records,
             folder: self.recorder.folder().clone(),
             source: &source,
             fetched: &fetched,
             cache: files::declared_paths(repo, &self.top()).0,
             first_seat: WorkspaceId { lane, ..own_seat },
-            clean_seat: Mutex::new((is_in_workspace && is_untouched).then_some(own_seat)),
+            clean_seat: Mutex::new(
+                untouched.filter(|_| is_in_workspace).map(|brought| (own_seat, brought)),
+            ),
             launcher,
-            homes: homes?,
+            homes,
             mask: &self.secrets.mask,
             deadline,
             step_timeout: target.limits.step_timeout,

@@ -29,7 +29,7 @@ use crate::sys::cancel::CancelLine;
 use crate::sys::deadline::Deadline;
 use crate::sys::{Token, interrupt, parallel};
 use crate::workspace::workdir::{self, Baseline, Workdir};
-use crate::workspace::{CommitSource, Fetched, cargo};
+use crate::workspace::{CommitSource, Extent, Fetched, cargo};
 
 pub struct Checked {
     pub run: Run,
@@ -163,24 +163,47 @@ impl Attempt<'_> {
             .map(crate::store::caches::CacheFolder::start_using)
             .collect::<Result<Vec<_>>>()?;
         let top = self.top();
-        let check_out =
-            || commit.as_ref().map(|(source, fetched)| self.check_out(source, fetched, baseline));
+        let check_out = || {
+            let likely = |(source, fetched): &_| {
+                self.check_out(source, fetched, self.likely_extent(source, fetched)?, baseline)
+            };
+            commit.as_ref().map(likely).transpose()
+        };
         let find_surroundings = Surroundings::finder(&self.engine.github, &self.target, &top);
         // Both wait on other programs.
         let (surroundings, files) = parallel::both(find_surroundings, check_out);
-        let files = files.transpose().map_err(Stopped::InCheckout)?;
+        let mut files = files.map_err(Stopped::InCheckout)?;
         let launcher = self.launcher(surroundings);
+        let mut planned = self.plan(&top, &launcher, commit.as_ref())?;
+        let brought = files.as_ref().map(|files| files.checked_out.brought);
+        if let Some((source, fetched)) = &commit
+            && brought.is_some_and(|it| !it.is_as(Extent::FULL))
+            && (planned.workflows.is_none() || !planned.plan.steps().is_empty())
+        {
+            files = Some(
+                self.check_out(source, fetched, Extent::FULL, Baseline::default())
+                    .map_err(Stopped::InCheckout)?,
+            );
+            planned = self.plan(&top, &launcher, commit.as_ref())?;
+        }
         self.has_unreviewed_caches =
             lane != Lane::NamedBranches && files.as_ref().is_some_and(|files| files.has_caches);
-        let Planned { plan, workflows, .. } = self.plan(&top, &launcher, commit.as_ref())?;
+        self.announce(&planned)?;
 
-        let deadline = Deadline::after(self.target.limits.timeout);
+        let (Planned { plan, workflows, .. }, deadline) =
+            (planned, Deadline::after(self.target.limits.timeout));
         let has_steps = !plan.steps().is_empty();
         if has_steps {
             self.run_plan(&plan, files, &launcher, deadline)?;
         }
         match workflows {
-            Some(chosen) => self.run_workflows(&chosen, commit, !has_steps, &launcher, deadline),
+            Some(chosen) => self.run_workflows(
+                &chosen,
+                commit,
+                brought.filter(|_| !has_steps),
+                &launcher,
+                deadline,
+            ),
             None => Ok(()),
         }
     }
@@ -218,14 +241,13 @@ impl Attempt<'_> {
         launcher
     }
 
-    /// Makes the plan, and lets the record, the markers and GitHub know of its steps.
     fn plan(
         &mut self,
         top: &Path,
         launcher: &Launcher,
         commit: Option<&(CommitSource, Fetched)>,
     ) -> Result<Planned> {
-        let planned = match &mut self.target.planning {
+        Ok(match &mut self.target.planning {
             Planning::Done(planned) => std::mem::take(planned),
             Planning::Deploy(script) => {
                 plan::of_config("deploy", script, &fs_err::canonicalize(top)?).into()
@@ -240,14 +262,16 @@ impl Attempt<'_> {
                 };
                 planning::for_verdict(self.target.settings, request, || self.change(commit))?
             }
-        };
+        })
+    }
+
+    /// Lets the record, the markers and GitHub know of the plan's steps.
+    fn announce(&mut self, planned: &Planned) -> Result<()> {
         if let Some(tree) = self.tree_reuse.as_mut().filter(|_| planned.depends_on_head) {
             tree.limit_to(Reach::SameHead);
         }
         self.recorder.plan(&planned.plan)?;
         self.target.markers.take_in(&planned.plan)?;
-        StepStatuses::new(self.engine, self.entry.as_mut())
-            .announce(self.recorder.run(), StepId(0))?;
-        Ok(planned)
+        StepStatuses::new(self.engine, self.entry.as_mut()).announce(self.recorder.run(), StepId(0))
     }
 }

@@ -1,6 +1,6 @@
 //! This machine, as one job sees it: a seat with a workspace, a home, and the run's record.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender, SyncSender};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
@@ -9,15 +9,16 @@ use anyhow::{Context, Result};
 use fs_err as fs;
 
 use crate::config::values::PathGlobs;
-use crate::exec::{self, Detached, Ending, Homes, Launcher, SecretMask, Sequence, Setting};
-use crate::model::{Artifact, ArtifactAction, Command, Outcome, StepId};
+use crate::error;
+use crate::exec::{self, Detached, Ending, Launcher, SecretMask, Sequence, Setting};
+use crate::model::{Artifact, ArtifactAction, Command, Outcome, Sha, StepId};
 use crate::store::caches::WorkspaceId;
 use crate::store::{RepoStore, RunFolder};
 use crate::sys::deadline::Deadline;
-use crate::sys::{files, interrupt};
+use crate::sys::{files, interrupt, paths};
 use crate::workflow::commands::Requests;
-use crate::workflow::{JobEnding, Machine, Places, ReadyJob};
-use crate::workspace::{CommitSource, Fetched, JobFolder, cargo};
+use crate::workflow::{CheckoutRequest, Homes, JobEnding, Machine, Places, ReadyJob};
+use crate::workspace::{self, Brought, CommitSource, Extent, Fetched, JobFolder, cargo};
 
 /// All the jobs of a seat have this step's cache folder, which a sandbox lets them see. It holds
 /// their home, whose path must stay the same for Cargo to stay warm.
@@ -34,7 +35,7 @@ pub struct Workshop<'a> {
     pub cache: PathGlobs,
     pub first_seat: WorkspaceId,
     /// A workspace that is a fresh clone already, until a job takes it.
-    pub clean_seat: Mutex<Option<WorkspaceId>>,
+    pub clean_seat: Mutex<Option<(WorkspaceId, Brought)>>,
     pub launcher: &'a Launcher,
     pub homes: Homes,
     pub mask: &'a SecretMask,
@@ -78,7 +79,9 @@ struct JobMachine<'a> {
     sequence: Sequence<'a>,
     /// The step under way, or else the job's own row.
     current: StepId,
+    places: &'a Places,
     artifacts: Vec<Artifact>,
+    summary: String,
 }
 
 impl Workshop<'_> {
@@ -94,17 +97,17 @@ impl Workshop<'_> {
         let _in_use = self.records.lane_folder(seat).start_using()?;
         let (mut folder, scratch) =
             (JobFolder::open(self.records, seat)?, self.records.step_cache(seat, SCRATCH));
+        let scratch = paths::real(&scratch);
         files::discard(&scratch)?;
-        let environment = self.homes.furnish(&scratch.join("home"))?;
+        let environment = self.homes.furnish(&scratch)?;
         cargo::keep_target_apart(folder.path(), &environment)?;
         let places = Places {
             workspace: folder.path().to_owned(),
-            temp: scratch.join("temp"),
-            tool_cache: scratch.join("tools"),
-            exchange: scratch.clone(),
+            scratch: scratch.clone(),
             search_path: environment.get("PATH").unwrap_or_default().to_string_lossy().into_owned(),
+            is_wrapped: !self.launcher.shell.wrapper.is_empty(),
         };
-        [&places.temp, &places.tool_cache].into_iter().try_for_each(fs::create_dir)?;
+        [places.temp(), places.tool_cache()].into_iter().try_for_each(fs::create_dir)?;
         let launcher =
             &self.launcher.for_job(u16::try_from(assignment.number + 1)?, environment, seat);
         let setting = Setting {
@@ -122,7 +125,9 @@ impl Workshop<'_> {
             folder: &mut folder,
             sequence,
             current,
+            places: &places,
             artifacts: Vec::new(),
+            summary: String::new(),
         };
         let ending = task.run(&mut machine, &places);
         drop(machine);
@@ -131,15 +136,69 @@ impl Workshop<'_> {
         ending
     }
 
-    fn clean(&self, seat: WorkspaceId) -> Result<()> {
-        if self.clean_seat.lock().is_ok_and(|mut clean| clean.take_if(|it| *it == seat).is_some()) {
+    fn clean(&self, seat: WorkspaceId, sha: &Sha, extent: Extent) -> Result<()> {
+        let ready = self
+            .clean_seat
+            .lock()
+            .ok()
+            .and_then(|mut clean| clean.take_if(|(own, _)| *own == seat));
+        if ready
+            .is_some_and(|(_, brought)| brought.is_as(extent) && *sha == self.fetched.commit.sha)
+        {
             return Ok(());
         }
-        self.source.clean_workspace(self.fetched, seat)?.bring_back_caches(&self.cache)
+        self.source.clean_workspace(self.fetched, sha, seat, extent)?.bring_back_caches(&self.cache)
     }
 }
 
 impl JobMachine<'_> {
+    /// `None` if there is no such ref.
+    fn bring(
+        &mut self,
+        CheckoutRequest { place, other, name, branch, extent }: &CheckoutRequest,
+    ) -> Result<Option<Sha>> {
+        let (workshop @ Workshop { source, fetched, .. }, seat) = (self.workshop, self.seat);
+        if let Some(other) = other {
+            return source.clone_other(
+                other,
+                name,
+                *extent,
+                [&self.folder.make_room(place)?, &self.places.scratch],
+            );
+        }
+        let found = if name.is_empty() {
+            Some(fetched.commit.sha.clone())
+        } else {
+            source.find_for_job(fetched, name)?
+        };
+        let Some(sha) = found else { return Ok(None) };
+        if self.folder.has_checkout() {
+            source.clone_for_job(
+                fetched,
+                &sha,
+                *extent,
+                [&self.folder.make_room(place)?, &self.places.scratch],
+            )?;
+        } else {
+            self.folder.check_out(place, || workshop.clean(seat, &sha, *extent))?;
+        }
+        branch.iter().try_for_each(|it| {
+            workspace::put_on_branch(&self.folder.path().join(place), it, &sha)
+        })?;
+        Ok(Some(sha))
+    }
+
+    fn keep_summary(&mut self) -> Result<()> {
+        let (mut markdown, file) =
+            (std::mem::take(&mut self.summary), self.output_folder().join(SUMMARY));
+        self.workshop.mask.hide(&mut markdown);
+        files::create_parent(&file)?;
+        files::write_atomic(&file, markdown.as_bytes(), files::Durability::Cached)?;
+        let (name, path) = ("Summary".to_owned(), SUMMARY.to_owned());
+        self.mark(Artifact { name, path, action: ArtifactAction::View, marked: true });
+        Ok(())
+    }
+
     fn report(&self, report: JobReport) -> Result<()> {
         self.assignment.reports.send(report).ok().context("the run's record is closed")
     }
@@ -196,30 +255,52 @@ impl Machine for JobMachine<'_> {
         Ok((ending.outcome, requests))
     }
 
-    fn check_out(&mut self, place: &Path) -> Outcome {
-        let (workshop, seat) = (self.workshop, self.seat);
-        match self.folder.check_out(place, || workshop.clean(seat)) {
-            Ok(()) => Outcome::Passed,
-            Err(error) => interrupt::pending()
-                .unwrap_or_else(|| exec::checkout_fault(&error, &[self.folder.path()])),
-        }
+    fn check_out(&mut self, request: &CheckoutRequest) -> Result<Sha, Outcome> {
+        let found = self.bring(request).map_err(|error| {
+            interrupt::pending().unwrap_or_else(|| match &request.other {
+                Some(other) => {
+                    let name = other.url.splitn(4, '/').last().unwrap_or_default();
+                    Outcome::Unavailable {
+                        what: format!("could not fetch {name}"),
+                        cause: error::explain(&error),
+                    }
+                }
+                None => exec::checkout_fault(&error, &[self.folder.path()]),
+            })
+        });
+        found?.ok_or_else(|| Outcome::Rejected {
+            cause: format!("there is no branch or tag `{}`", request.name),
+        })
+    }
+
+    fn export_commit(&self, to: &Path) -> Result<()> {
+        self.workshop.source.git().export(&self.workshop.fetched.commit.sha, to)
     }
 
     fn note(&mut self, words: &str) -> Result<()> {
         self.sequence.note(self.current, words)
     }
 
-    fn keep_summary(&mut self, mut markdown: String) -> Result<()> {
-        self.workshop.mask.hide(&mut markdown);
-        let file = self.workshop.folder.step_output(self.current).join(SUMMARY);
-        files::create_parent(&file)?;
-        files::write_atomic(&file, markdown.as_bytes(), files::Durability::Cached)?;
-        let (name, path) = ("Summary".to_owned(), SUMMARY.to_owned());
-        self.artifacts.push(Artifact { name, path, action: ArtifactAction::View, marked: true });
-        Ok(())
+    fn print(&mut self, output: &[u8]) -> Result<()> {
+        self.sequence.print(self.current, output)
+    }
+
+    fn output_folder(&self) -> PathBuf {
+        self.workshop.folder.step_output(self.current)
+    }
+
+    fn mark(&mut self, artifact: Artifact) {
+        self.artifacts.push(artifact);
+    }
+
+    fn add_to_summary(&mut self, markdown: &str) {
+        self.summary.push_str(markdown);
     }
 
     fn end_step(&mut self, outcome: Outcome) -> Result<()> {
+        if !self.summary.is_empty() {
+            self.keep_summary()?;
+        }
         if matches!(outcome, Outcome::Fault { .. }) {
             let _ = self.workshop.fault.set(outcome.clone());
         }

@@ -10,13 +10,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::config::{JobChoice, Repo};
+use super::Project;
+use crate::config::{Config, JobChoice, Repo};
+use crate::exec::Inherited;
 use crate::git::refs::Refs;
 use crate::github::PullDetails;
 use crate::model::{Slug, Subject};
 use crate::plan::manifest::Manifest;
 use crate::text;
-use crate::workflow::{Board, Change, Forecast, Particulars, Started, Terms, Workflows};
+use crate::workflow::{Board, Change, Forecast, Particulars, Started, Supplies, Terms, Workflows};
 
 pub(super) use dispatch::Dispatcher;
 pub(super) use machine::Workshop;
@@ -24,7 +26,7 @@ pub(super) use machine::Workshop;
 /// The workflows that start for a change, and which of their jobs are wanted.
 pub struct Chosen {
     pub(super) started: Started,
-    choice: JobChoice,
+    pub(super) choice: JobChoice,
     /// What `--only` names.
     pub(super) picks: Vec<String>,
 }
@@ -87,9 +89,24 @@ impl Chosen {
         text::digest([serde_json::json!(self.choice).to_string()])
     }
 
-    /// Whatever files have changed.
-    pub fn forecast(&self, repo: Option<&Repo>) -> Result<Vec<Forecast>> {
-        Ok(self.board(repo, &[], Particulars::default())?.forecast())
+    /// Whatever files have changed. `top` has the repo's files.
+    pub fn forecast(&self, config: &Config, project: &Project<'_>, top: &Path) -> Result<Forecast> {
+        let environment = Inherited::new(project.repo).finish();
+        let supplies = Supplies::new(
+            config,
+            &project.records,
+            project.repo,
+            &self.started.change,
+            &environment,
+        );
+        Ok(self
+            .board(
+                project.repo,
+                &[],
+                Particulars::default(),
+                supplies.for_forecast_of(top.to_owned()),
+            )?
+            .forecast())
     }
 
     /// `given` are those of the repo's secrets that the run gets.
@@ -98,14 +115,17 @@ impl Chosen {
         repo: Option<&Repo>,
         given: &[(String, String)],
         particulars: Particulars,
+        supplies: Supplies,
     ) -> Result<Board> {
         let value = |name: &String| {
             given.iter().find(|(own, _)| own == name).map(|(_, value)| value.clone())
         };
         let names = repo.iter().flat_map(|repo| repo.secrets.keys());
         let secrets = names.map(|name| (name.clone(), value(name).unwrap_or_default())).collect();
-        let mut board =
-            Board::new(&self.started, Terms { choice: self.choice.clone(), secrets, particulars });
+        let mut board = Board::new(
+            &self.started,
+            Terms { choice: self.choice.clone(), secrets, particulars, supplies: supplies.into() },
+        );
         if !self.picks.is_empty() {
             board.pick(&self.picks)?;
         }

@@ -2,6 +2,7 @@
 
 mod needs;
 mod timer;
+mod workflows;
 
 use serde::{Deserialize, Serialize};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use bytesize::ByteSize;
 
-use super::Finding;
+use super::{Finding, workflows};
 use crate::config::{Config, PrCheck, Repo, Secret};
 use crate::engine::{Project, missing_requirements};
 use crate::error::Problem;
@@ -55,8 +55,9 @@ fn examine_repo(config: &Config, repo: &Repo, (has_git, has_gh): (bool, bool)) -
         }
     }
     findings.extend(repo.secrets.iter().map(|(name, secret)| finding(name, secrecy(secret))));
-    let plan = project.preview(&source.path(WorkspaceId::FIRST)).unwrap_or_default().plan;
-    for program in programs::of_repo(repo, plan.steps()) {
+    let preview = project.preview(config, &source.path(WorkspaceId::FIRST)).unwrap_or_default();
+    findings.extend(workflows::examine(repo, &preview));
+    for program in programs::of_repo(repo, preview.plan.steps()) {
         let found = finding(&program, location(&program, repo, config));
         findings.extend(
             (!findings.iter().any(|known| known.subject == found.subject)).then_some(found),

@@ -1,5 +1,7 @@
 //! What a job comes to, once all that it needs has ended: its legs, and what is to become of each.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use super::conclusion::JobResult;
@@ -13,8 +15,12 @@ use crate::workflow::filling::{condition_at, evaluate, value_at};
 use crate::workflow::job::ReadyJob;
 use crate::workflow::matrix::{self, Leg};
 use crate::workflow::secrets::SecretContext;
+use crate::workflow::stand_ins::hosted;
+use crate::workflow::supplies::Supplies;
+use crate::workflow::survey::{self, Survey};
+use crate::workflow::uses::Target;
 use crate::workflow::yaml::Node;
-use crate::workflow::{Mistake, inputs, lacks, placement};
+use crate::workflow::{Mistake, inputs, placement};
 
 /// GitHub's limit on workflows that call workflows.
 const MOST_NESTING: usize = 10;
@@ -36,6 +42,9 @@ pub enum LegFate {
 
 pub struct Expander<'a> {
     pub workflows: &'a Workflows,
+    pub supplies: &'a Arc<Supplies>,
+    /// No action is fetched for a job that is not wanted.
+    pub is_wanted: &'a dyn Fn(&Names) -> bool,
     pub call: &'a Call,
     pub job: &'a Job,
 }
@@ -141,7 +150,13 @@ impl Expander<'_> {
             let scope = scope.with("matrix", leg.context()).with("strategy", context.into());
             let names = self.call.names.of_job(self.job, &scope, leg)?;
             let fate = match self.job.keys.get("uses") {
+                Some(uses)
+                    if uses.text().contains('@') && !(self.is_wanted)(&names.with_all_inside()) =>
+                {
+                    Ok(LegFate::Undecided)
+                }
                 Some(uses) => self.called(uses, &names, &scope),
+                None if !(self.is_wanted)(&names) => Ok(LegFate::Undecided),
                 None => self.placed(&names, scope),
             };
             all.push((names, fate.unwrap_or_else(|mistake| self.invalid(mistake))));
@@ -164,31 +179,32 @@ impl Expander<'_> {
         if let Some(reason) = placement::why_elsewhere(job, &runs_on, &scope) {
             return Ok(Outcome::LeftOut { reason }.into());
         }
-        let lacking =
-            [placement::unknown_labels(&runs_on), lacks::of_job(workflow, job, &scope, secrets)]
-                .concat();
-        Ok(lacks::outcome(lacking, &names.id).map_or_else(
-            || {
-                LegFate::Runs(Box::new(ReadyJob {
-                    workflow: workflow.clone(),
-                    job: job.clone(),
-                    scope,
-                    secrets: secrets.clone(),
-                    skip: names.id.clone(),
-                }))
-            },
-            LegFate::from,
-        ))
+        let (origin, supplies) = (self.call.origin.as_ref().map(|(repo, _)| repo), self.supplies);
+        let mut survey = Survey::of_job(workflow, job, origin, &scope, secrets, supplies);
+        survey.lacking.extend(placement::unknown_labels(&runs_on));
+        if let Some(outcome) = survey.outcome(&names.id) {
+            return Ok(outcome.into());
+        }
+        let (workflow, job, origin, supplies) =
+            (workflow.clone(), job.clone(), origin.cloned(), supplies.clone());
+        let (advice, secrets, skip) = (survey.advice, secrets.clone(), names.id.clone());
+        Ok(LegFate::Runs(Box::new(ReadyJob {
+            workflow,
+            job,
+            origin,
+            supplies,
+            advice,
+            scope,
+            secrets,
+            skip,
+        })))
     }
 
     /// For a job that calls a reusable workflow.
     fn called(&self, uses: &Node, names: &Names, scope: &Scope) -> Result<LegFate, Mistake> {
         let (target, handed) = (uses.text(), self.job.keys.given("secrets"));
-        let own = target.strip_prefix("./").or_else(|| target.strip_prefix("$/"));
-        let mut lacking =
-            handed.map(|it| self.call.secrets.lacking_in(it, scope)).unwrap_or_default();
-        lacking.extend(own.is_none().then(|| target.clone()));
-        if let Some(outcome) = lacks::outcome(lacking, &names.id) {
+        let lacking = handed.map(|it| self.call.secrets.lacking_in(it, scope, hosted::owns_secret));
+        if let Some(outcome) = survey::cannot_run(lacking.unwrap_or_default(), &names.id) {
             return Ok(outcome.into());
         }
         if self.call.lineage.len() + 1 >= MOST_NESTING {
@@ -197,7 +213,17 @@ impl Expander<'_> {
                 format!("workflows call each other over {MOST_NESTING} deep"),
             );
         }
-        let Some(file) = own.and_then(|path| self.workflows.at(path)) else {
+        let (origin, path) = match Target::of(&target) {
+            Target::Remote { name, path, reference } => {
+                match self.supplies.library.get(&name, &reference) {
+                    Ok(repo) => (Some((repo.clone(), Workflows::of_remote(&repo))), path),
+                    Err(outcome) => return Ok(outcome.into()),
+                }
+            }
+            Target::Local { path, .. } => (self.call.origin.clone(), path),
+            _ => (None, String::new()),
+        };
+        let Some(file) = origin.as_ref().map_or(self.workflows, |(_, all)| all).at(&path) else {
             return Mistake::at(
                 uses.line,
                 format!("there is no workflow {target}; one that is called must be in {FOLDER}"),
@@ -221,7 +247,10 @@ impl Expander<'_> {
             SecretContext::handed_over(value_at(&self.job.keys, "secrets", &scope)?)
         };
         let scope = self.call.scope.with("github", scope.context("github")).with("inputs", inputs);
-        Ok(LegFate::Calls(Box::new(Call::new(workflow, names.clone(), scope, secrets))))
+        Ok(LegFate::Calls(Box::new(Call {
+            origin,
+            ..Call::new(workflow, names.clone(), scope, secrets)
+        })))
     }
 }
 

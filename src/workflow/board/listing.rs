@@ -18,7 +18,7 @@ const MOST_JOBS: usize = 4096;
 const LONGEST_LABEL: usize = 200;
 
 impl Board {
-    pub fn new(started: &Started, Terms { choice, secrets, particulars }: Terms) -> Self {
+    pub fn new(started: &Started, Terms { choice, secrets, particulars, supplies }: Terms) -> Self {
         let (mut calls, mut idle_files) = (Vec::new(), Vec::new());
         let scope = Scope::default()
             .with("vars", Value::of_texts(&choice.vars))
@@ -50,6 +50,7 @@ impl Board {
         }
         Self {
             workflows: started.workflows.clone(),
+            supplies,
             choice,
             picks: Vec::new(),
             is_forecast: false,
@@ -97,8 +98,13 @@ impl Board {
 
     fn expand(&mut self, call: usize, job: usize) -> bool {
         let own = &self.calls[call];
-        let expander =
-            Expander { workflows: &self.workflows, call: own, job: &own.workflow.jobs[job] };
+        let expander = Expander {
+            workflows: &self.workflows,
+            supplies: &self.supplies,
+            is_wanted: &|names| names.why_not_chosen(&self.choice).is_none(),
+            call: own,
+            job: &own.workflow.jobs[job],
+        };
         let Some(needs) = own.needs_of(expander.job) else { return false };
         let Expansion { mut legs, strategy, course } = expander.expand(&needs, self.is_forecast);
         let inside = |(_, fate): &(Names, LegFate)| {
@@ -161,9 +167,9 @@ impl Board {
             self.picks.is_empty() || self.picks.iter().any(|word| names.answers_to(word));
         // A pattern may name a leg that an invalid job would have had.
         let is_invalid = matches!(fate, LegFate::Ends(Outcome::InvalidWorkflow { .. }, _));
-        let left_out = names
-            .why_not_chosen(&self.choice, is_invalid)
-            .or((!is_picked).then_some("it is not picked"));
+        let judged = if is_invalid { names.with_all_inside() } else { names.clone() };
+        let left_out =
+            judged.why_not_chosen(&self.choice).or((!is_picked).then_some("it is not picked"));
         let (state, outcome) = match (fate, left_out, &self.abandoned) {
             (LegFate::Calls(call), ..) => {
                 self.calls.push(Call { lineage, ..*call });

@@ -10,16 +10,18 @@ mod names;
 mod state;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use self::conclusion::{Conclusion, JobResult};
 use self::state::{Call, JobState, LegId, Legs, ListedJob};
 use super::event::Particulars;
 use super::files::Workflows;
 use super::job::{JobEnding, ReadyJob};
+use super::supplies::Supplies;
 use crate::config::JobChoice;
 use crate::model::Outcome;
 
-pub use forecast::{Forecast, Prospect};
+pub use forecast::{Forecast, JobForecast, Prospect};
 
 /// What the config and the run bring to the workflows.
 pub struct Terms {
@@ -27,6 +29,7 @@ pub struct Terms {
     /// All that the config has. One that is withheld from this run is empty.
     pub secrets: Vec<(String, String)>,
     pub particulars: Particulars,
+    pub supplies: Arc<Supplies>,
 }
 
 /// A job is known by its number here.
@@ -43,6 +46,7 @@ pub enum News {
 #[derive(Clone)]
 pub struct Board {
     workflows: Workflows,
+    supplies: Arc<Supplies>,
     choice: JobChoice,
     /// If there are any, the other jobs are not even listed.
     picks: Vec<String>,

@@ -18,11 +18,18 @@ pub struct Names {
     separator: &'static str,
     /// All that a pattern may match: its own, and those of any job that calls its workflow.
     all: Vec<String>,
+    has_unknown_jobs: bool,
 }
 
 impl Names {
     pub fn of_file(stem: &str) -> Self {
-        Self { label: stem.to_owned(), id: stem.to_owned(), separator: "/", all: Vec::new() }
+        Self {
+            label: stem.to_owned(),
+            id: stem.to_owned(),
+            separator: "/",
+            all: Vec::new(),
+            has_unknown_jobs: true,
+        }
     }
 
     /// A name that has an expression in it is taken to tell the legs apart by itself.
@@ -47,11 +54,26 @@ impl Names {
         let (id, name) = (self.id_of(job), format!("{}{}{name}", self.label, self.separator));
         let label = format!("{name}{suffix}");
         let own = [format!("{id}{suffix}"), id.clone(), name, label.clone()];
-        Self { label, id, separator: " / ", all: self.all.iter().cloned().chain(own).collect() }
+        Self {
+            label,
+            id,
+            separator: " / ",
+            all: self.all.iter().cloned().chain(own).collect(),
+            has_unknown_jobs: false,
+        }
+    }
+
+    /// As for a file, whose jobs are not known yet.
+    pub fn with_all_inside(&self) -> Self {
+        Self { has_unknown_jobs: true, ..self.clone() }
     }
 
     pub fn id_of(&self, job: &Job) -> String {
         format!("{}{}{}", self.id, self.separator, job.id)
+    }
+
+    pub fn for_patterns(&self) -> Vec<String> {
+        if self.is_file() { vec![format!("{}/", self.id)] } else { self.all.clone() }
     }
 
     pub fn is_file(&self) -> bool {
@@ -71,15 +93,11 @@ impl Names {
         patterns.iter().any(|pattern| self.all.iter().any(|name| pattern.matches(name)))
     }
 
-    /// A file, or a job that `is_unread`, is in `only` if a job of that file might be.
-    pub fn why_not_chosen(
-        &self,
-        JobChoice { only, skip, .. }: &JobChoice,
-        is_unread: bool,
-    ) -> Option<&'static str> {
+    /// One whose jobs are unknown is in `only` if a job of its file might be.
+    pub fn why_not_chosen(&self, JobChoice { only, skip, .. }: &JobChoice) -> Option<&'static str> {
         let file = self.id.split('/').next().unwrap_or_default();
         let may_be_in = |only: &[JobPattern]| {
-            (is_unread || self.is_file()) && only.iter().any(|it| it.may_match_in(file))
+            self.has_unknown_jobs && only.iter().any(|it| it.may_match_in(file))
         };
         if self.is_among(skip) || skip.iter().any(|pattern| pattern.matches(&format!("{file}/"))) {
             return Some("it is in `skip`");

@@ -6,13 +6,17 @@ use super::conclusion::{Conclusion, JobResult};
 use super::names::Names;
 use crate::workflow::expression::{Course, Scope, Value};
 use crate::workflow::file::{Job, Workflow};
+use crate::workflow::files::Workflows;
 use crate::workflow::job::ReadyJob;
+use crate::workflow::library::RemoteRepo;
 use crate::workflow::secrets::SecretContext;
 
 /// A workflow that has started, or that a job has called.
 #[derive(Clone)]
 pub struct Call {
     pub workflow: Arc<Workflow>,
+    /// The repository that has it, with all its workflows, unless that is the one being checked.
+    pub origin: Option<(RemoteRepo, Workflows)>,
     pub names: Names,
     pub scope: Scope,
     /// The `github` context of a push that would have started it too, for a pull request.
@@ -84,6 +88,7 @@ impl Call {
         let jobs = vec![None; workflow.jobs.len()];
         Self {
             workflow,
+            origin: None,
             names,
             scope,
             as_push: None,

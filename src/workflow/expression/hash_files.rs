@@ -11,7 +11,8 @@ use crate::workflow::search::Search;
 
 /// The hash of the hashes of the files in `top` that the patterns find; empty if there are none.
 pub fn in_folder(top: &Path, patterns: &[String]) -> Result<String, String> {
-    let search = Search::new(patterns.iter().flat_map(|it| it.lines()), top, top)?.within(top);
+    let search = Search::new(patterns.iter().flat_map(|it| it.lines()), top, top)?
+        .keeping_to(|root| root.starts_with(top));
     let (mut whole, mut has_any) = (Sha256::new(), false);
     for file in search.files().iter().filter(|file| file.is_file()) {
         let hash =

@@ -62,6 +62,11 @@ impl Scope {
         Self { contexts: self.contexts.with(name, context), ..self.clone() }
     }
 
+    pub fn without(&self, name: &str) -> Self {
+        let others = self.contexts.entries().iter().filter(|(own, _)| own != name).cloned();
+        Self { contexts: Value::object(others), ..self.clone() }
+    }
+
     /// Null if there is none.
     pub fn context(&self, name: &str) -> Value {
         self.contexts.get(name).cloned().unwrap_or_default()

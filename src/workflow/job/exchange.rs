@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 
 use crate::text;
+use crate::workflow::answers::Answers;
 
 /// By their names in the `github` context.
 pub const KINDS: [&str; 5] = ["env", "output", "path", "state", "step_summary"];
@@ -18,14 +19,6 @@ const LONGEST_SUMMARY: u64 = 1 << 20;
 pub struct Exchange {
     /// What each name starts with.
     stem: String,
-}
-
-#[derive(Default)]
-pub struct Answers {
-    pub env: Vec<(String, String)>,
-    pub outputs: Vec<(String, String)>,
-    /// In the order in which they were added.
-    pub path: Vec<String>,
 }
 
 impl Exchange {
@@ -59,7 +52,7 @@ impl Exchange {
             .filter(|it| !it.is_empty())
             .map(String::from)
             .collect();
-        Ok(Answers { env: pairs("env")?, outputs: pairs("output")?, path })
+        Ok(Answers { env: pairs("env")?, outputs: pairs("output")?, state: pairs("state")?, path })
     }
 
     /// The error is why there is none.

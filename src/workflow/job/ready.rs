@@ -6,27 +6,29 @@ use std::time::Duration;
 use crate::model::Outcome;
 use crate::sys::deadline::Deadline;
 use crate::workflow::Mistake;
+use crate::workflow::advice::Advice;
 use crate::workflow::expression::{Scope, Value};
 use crate::workflow::file::{Job, Workflow};
 use crate::workflow::filling::value_at;
+use crate::workflow::library::RemoteRepo;
 use crate::workflow::secrets::SecretContext;
+use crate::workflow::supplies::Supplies;
 use crate::workflow::yaml::Node;
 
 #[derive(Clone)]
 pub struct ReadyJob {
     pub(in crate::workflow) workflow: Arc<Workflow>,
     pub(in crate::workflow) job: Job,
+    /// The repository of its workflow, unless that is the one being checked.
+    pub(in crate::workflow) origin: Option<RemoteRepo>,
+    pub(in crate::workflow) supplies: Arc<Supplies>,
+    /// For a forecast: what it would set up that is missing.
+    pub(in crate::workflow) advice: Vec<Advice>,
     /// With all that is known before it starts.
     pub(in crate::workflow) scope: Scope,
     pub(in crate::workflow) secrets: SecretContext,
     /// The entry of `workflows.skip` that would leave it out.
     pub(in crate::workflow) skip: String,
-}
-
-impl ReadyJob {
-    pub(super) fn invalid(&self, mistake: Mistake) -> Outcome {
-        mistake.in_file(&self.workflow.path)
-    }
 }
 
 /// By the `timeout-minutes` of a job or a step that starts now.

@@ -23,6 +23,11 @@ impl ScriptShell {
         })
     }
 
+    /// For a script of our own.
+    pub fn plain() -> Self {
+        Self { words: ["sh", "-e", "{0}"].map(String::from).into() }
+    }
+
     /// What the script's file must end in.
     pub fn extension(&self) -> &'static str {
         match self.words.first().map_or("", String::as_str) {

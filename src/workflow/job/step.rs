@@ -1,70 +1,132 @@
-//! One step of a job: whether it runs, and what it does.
-
-use std::collections::BTreeMap;
+//! Taking a list of steps in turn, and what each kind of work comes to.
 
 use anyhow::Result;
 
-use super::machine::Machine;
-use super::progress::JobProgress;
-use super::ready::{self, ReadyJob};
-use super::shell::ScriptShell;
-use crate::model::{Command, Outcome};
-use crate::sys::deadline::Deadline;
-use crate::text;
-use crate::workflow::expression::{Course, Scope, Value};
-use crate::workflow::filling::{condition_at, switch_at, texts_at, value_at};
+use super::frame::{Frame, Texts};
+use super::prepare;
+use super::ready;
+use super::runner::{JobRunner, Prepared, Work};
+use crate::model::Outcome;
+use crate::workflow::action::{Action, Root, Runtime};
+use crate::workflow::expression::{Course, Value};
+use crate::workflow::filling::{condition_at, value_at};
 use crate::workflow::yaml::Node;
-use crate::workflow::{Mistake, checkout, lacks};
 
-const LONGEST_NAME: usize = 100;
+/// With those inside composite actions.
+const MOST_STEPS: usize = 10_000;
 
-pub struct StepRun<'a, 'p> {
-    pub machine: &'a mut dyn Machine,
-    pub task: &'a ReadyJob,
-    pub progress: &'a mut JobProgress<'p>,
-    pub step: &'a Node,
-    pub outputs: BTreeMap<String, String>,
-}
-
-/// A step that is to run, with its expressions filled in.
-struct Prepared {
-    scope: Scope,
-    work: Work,
-    deadline: Option<Deadline>,
-    may_fail: bool,
-}
-
-enum Work {
-    Script { text: String, shell: ScriptShell, dir: String },
-    Checkout { path: String },
-}
-
-impl StepRun<'_, '_> {
-    pub fn run(mut self) -> Result<()> {
-        let (scope, id) =
-            (self.progress.scope(), self.step.get("id").map(Node::text).unwrap_or_default());
-        let name = self.name(&scope);
-        let prepared = match self.prepare(&scope).unwrap_or_else(|it| Err(self.task.invalid(it))) {
-            Ok(prepared) => prepared,
-            Err(outcome) => {
-                let is_skipped =
-                    matches!(outcome, Outcome::Skipped { .. } | Outcome::Blocked { .. });
-                if !is_skipped {
-                    self.progress.fail(&outcome);
-                }
-                let course = if is_skipped { Course::Skipped } else { Course::Failure };
-                self.progress.note_step(&id, [course; 2], &self.outputs);
-                return self.machine.pass_over(&name, outcome);
+impl JobRunner<'_> {
+    pub fn run_steps(&mut self, frame: &mut Frame, steps: &[Node]) -> Result<()> {
+        for (place, step) in steps.iter().enumerate() {
+            if !self.may_go_on(frame) {
+                break;
             }
-        };
-        let script =
-            if let Work::Script { text, .. } = &prepared.work { Some(&**text) } else { None };
-        self.machine.begin_step(&name, script)?;
-        let own = self.work(&prepared)?;
-        let overdue = self.progress.deadline.and_then(Deadline::overrun);
-        let is_cancelled = [self.machine.halt(), self.machine.cancellation(), overdue]
-            .contains(&Some(own.clone()));
-        let outcome = if prepared.may_fail && !is_cancelled {
+            let id = step.get("id").map(Node::text).unwrap_or_default();
+            match self.prepare(frame, place, step, "main") {
+                Ok(prepared) => self.perform(frame, &id, &prepared)?,
+                Err(outcome) => {
+                    let name = prepare::name_of(step, &self.scope(frame, &frame.env));
+                    self.pass_over(frame, &id, &name, outcome)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The `pre` of each remote action, whatever its step's `if` will be. What is wrong with a step is
+    /// said when its own turn comes.
+    pub fn run_pres(
+        &mut self,
+        job: &mut Frame,
+        inside: Option<&Frame>,
+        steps: &[Node],
+    ) -> Result<()> {
+        let is_remote = |step: &Node| step.get("uses").is_some_and(|it| it.text().contains('@'));
+        for (place, step) in steps.iter().enumerate().filter(|(_, step)| is_remote(step)) {
+            if !self.may_go_on(job) {
+                break;
+            }
+            let Ok(mut pre) = self.prepare(inside.unwrap_or(job), place, step, "pre") else {
+                continue;
+            };
+            let Work::Action { root, action, inputs, .. } = &pre.work else { continue };
+            if action.runtime == Runtime::Composite {
+                self.run_pres(job, Some(&inside_of(&pre, root, action, inputs)), action.steps())?;
+            } else if action.program("pre").is_some() && self.is_due(job, action, "pre-if", &pre) {
+                pre.name = format!("Pre {}", pre.name);
+                self.perform(job, "", &pre)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn run_posts(&mut self, job: &mut Frame) -> Result<()> {
+        while let Some(post) = self.posts.pop().filter(|_| self.may_go_on(job)) {
+            let is_due = match &post.work {
+                Work::Action { action, .. } => self.is_due(job, action, "post-if", &post),
+                _ => job.course == Course::Success,
+            };
+            if is_due {
+                self.perform(job, "", &post)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Unless the action says otherwise under `key`, a `pre` or a `post` always runs.
+    fn is_due(&self, job: &Frame, action: &Action, key: &str, step: &Prepared) -> bool {
+        action.runs.given(key).is_none()
+            || condition_at(&action.runs, key, &self.scope(job, &step.env)) != Ok(Some(false))
+    }
+
+    fn may_go_on(&mut self, frame: &mut Frame) -> bool {
+        self.steps_run += 1;
+        let too_many = (self.steps_run > MOST_STEPS).then(|| Outcome::Rejected {
+            cause: format!("its actions have over {MOST_STEPS} steps"),
+        });
+        let halt = self.machine.halt().or(too_many);
+        if let Some(outcome) = halt.clone().or_else(|| self.new_cancellation()) {
+            self.turn(frame, Course::Cancelled, &outcome);
+        }
+        halt.is_none()
+    }
+
+    fn pass_over(
+        &mut self,
+        frame: &mut Frame,
+        id: &str,
+        name: &str,
+        outcome: Outcome,
+    ) -> Result<()> {
+        let is_skipped = matches!(outcome, Outcome::Skipped { .. } | Outcome::Blocked { .. });
+        if !is_skipped {
+            self.turn(frame, Course::Failure, &outcome);
+        }
+        frame.note_step(
+            id,
+            [if is_skipped { Course::Skipped } else { Course::Failure }; 2],
+            &Texts::new(),
+        );
+        if frame.is_the_jobs() {
+            self.machine.pass_over(name, outcome)
+        } else {
+            self.machine.note(&format!("{name}: {outcome}"))
+        }
+    }
+
+    fn perform(&mut self, frame: &mut Frame, id: &str, step: &Prepared) -> Result<()> {
+        if frame.is_the_jobs() {
+            let script =
+                if let Work::Script { text, .. } = &step.work { Some(&**text) } else { None };
+            self.machine.begin_step(&step.name, script)?;
+        } else {
+            self.machine.note(&step.name)?;
+        }
+        let mut outputs = Texts::new();
+        let own = self.work(step, &mut outputs)?;
+        let is_cancelled =
+            [self.machine.halt(), self.new_cancellation()].contains(&Some(own.clone()));
+        let outcome = if step.may_fail && !is_cancelled {
             ready::tolerated(own.clone())
         } else {
             own.clone()
@@ -74,111 +136,58 @@ impl StepRun<'_, '_> {
             _ if outcome.is_clear() => Course::Success,
             _ => Course::Failure,
         };
-        self.progress.note_step(&id, [&own, &outcome].map(course_of), &self.outputs);
-        match course_of(&outcome) {
-            Course::Cancelled => self.progress.cancel(&outcome),
-            Course::Failure => self.progress.fail(&outcome),
-            Course::Success | Course::Skipped => {}
+        frame.note_step(id, [&own, &outcome].map(course_of), &outputs);
+        if course_of(&outcome) != Course::Success {
+            self.turn(frame, course_of(&outcome), &outcome);
         }
-        self.machine.end_step(outcome)
+        if frame.is_the_jobs() { self.machine.end_step(outcome) } else { Ok(()) }
     }
 
-    fn name(&self, scope: &Scope) -> String {
-        let given = value_at(self.step, "name", scope).unwrap_or_default().to_string();
-        let work =
-            self.step.get("run").or(self.step.get("uses")).map(Node::text).unwrap_or_default();
-        let first_line = work.trim_start().lines().next().unwrap_or_default();
-        match given.trim() {
-            "" => format!("Run {}", text::shorten(first_line, LONGEST_NAME)),
-            given => given.to_owned(),
-        }
-    }
-
-    /// The inner error is the outcome of a step that does not run.
-    fn prepare(&self, scope: &Scope) -> Result<Result<Prepared, Outcome>, Mistake> {
-        let (step, mut env) = (self.step, self.progress.env.clone());
-        env.extend(texts_at(step, "env", scope)?);
-        let action = step.get("id").map_or_else(|| "__run".to_owned(), Node::text);
-        let github = scope.context("github").with("action", action.as_str().into());
-        let scope = scope.with("env", Value::of_texts(&env)).with("github", github);
-        if condition_at(step, "if", &scope)? != Some(true) {
-            return Ok(Err(match scope.course {
-                Course::Success => Outcome::Skipped { reason: "its `if` is false".to_owned() },
-                _ => Outcome::Blocked { reason: "an earlier step did not succeed".to_owned() },
-            }));
-        }
-        if let Some(outcome) =
-            lacks::outcome(lacks::of_step(step, &scope, &self.task.secrets), &self.task.skip)
-        {
-            return Ok(Err(outcome));
-        }
-        let work = if step.get("run").is_some() {
-            let shell = ScriptShell::named(&self.setting("shell", &scope)?)
-                .or_else(|what| Mistake::at(step.line, what))?;
-            let dir = self.setting("working-directory", &scope)?;
-            Work::Script { text: value_at(step, "run", &scope)?.to_string(), shell, dir }
-        } else {
-            Work::Checkout { path: value_at(step, "with", &scope)?.text_at("path") }
-        };
-        let deadline = Deadline::first([ready::deadline_of(step, &scope)?, self.progress.deadline]);
-        let may_fail = switch_at(step, "continue-on-error", &scope)?.unwrap_or(false);
-        Ok(Ok(Prepared { scope, work, deadline, may_fail }))
-    }
-
-    /// The step's own, or else the job's or the workflow's default.
-    fn setting(&self, key: &str, scope: &Scope) -> Result<String, Mistake> {
-        let defaults = [&self.task.job.keys, &self.task.workflow.keys]
-            .map(|it| it.get("defaults")?.get("run"));
-        for node in [self.step].into_iter().chain(defaults.into_iter().flatten()) {
-            let value = value_at(node, key, scope)?.to_string();
-            if !value.is_empty() {
-                return Ok(value);
+    fn work(&mut self, step: &Prepared, outputs: &mut Texts) -> Result<Outcome> {
+        match &step.work {
+            Work::Script { text, shell, dir } => {
+                self.run_script(step, text, shell, &self.places.workspace.join(dir), outputs)
             }
-        }
-        Ok(String::new())
-    }
-
-    fn work(&mut self, Prepared { scope, work, deadline, .. }: &Prepared) -> Result<Outcome> {
-        let workspace = &self.progress.places.workspace;
-        let (text, shell, dir) = match work {
-            Work::Script { text, shell, dir } => (text, shell, workspace.join(dir)),
-            Work::Checkout { path } => {
-                return Ok(self
-                    .machine
-                    .check_out(&checkout::place(path, workspace).unwrap_or_default()));
+            Work::StandIn(stand_in, inputs) => self.run_stand_in(step, stand_in, inputs, outputs),
+            Work::Save(name) => {
+                let words = self.job.supplies.caches.save_and_tell(name, self.places);
+                self.machine.note(&words).map(|()| Outcome::Passed)
             }
-        };
-        let exchange = self.progress.open_exchange()?;
-        let file = exchange.write(&format!("script{}", shell.extension()), &shell.content(text))?;
-        let mut command = Command::new(shell.argv(&file), dir.components().as_path());
-        command.env = self.progress.variables(scope, &exchange);
-        let (outcome, requests) =
-            self.machine.run(command, *deadline, scope.course != Course::Cancelled)?;
-        self.outputs.extend(requests.outputs);
-        self.progress.secrets.extend(requests.secrets);
-        match exchange.summary() {
-            Ok(summary) if summary.is_empty() => {}
-            Ok(summary) => self.machine.keep_summary(summary)?,
-            Err(why) => self.machine.note(&format!("{why}, so it is dropped"))?,
-        }
-        let refusal = match exchange.answers() {
-            Ok(mut answers) => {
-                if answers
-                    .env
-                    .extract_if(.., |(name, _)| name.eq_ignore_ascii_case("NODE_OPTIONS"))
-                    .count()
-                    > 0
-                {
-                    self.machine
-                        .note("as on GitHub, NODE_OPTIONS cannot be set through GITHUB_ENV")?;
+            Work::Action { root, action, inputs, .. } if action.runtime == Runtime::Composite => {
+                let mut frame = inside_of(step, root, action, inputs);
+                self.run_steps(&mut frame, action.steps())?;
+                let scope = self.scope(&frame, &frame.env);
+                for (name, output) in action.keys.get("outputs").map_or(&[][..], Node::entries) {
+                    match value_at(output, "value", &scope) {
+                        Ok(value) => drop(outputs.insert(name.text(), value.to_string())),
+                        Err(mistake) => frame.turn(Course::Failure, &mistake.in_file(&action.file)),
+                    }
                 }
-                self.outputs.extend(self.progress.take_in(answers));
-                requests.refusal
+                Ok(frame.trouble.unwrap_or(Outcome::Passed))
             }
-            Err(cause) => Some(cause),
-        };
-        let Some(cause) = refusal else { return Ok(outcome) };
-        self.machine.note(&cause)?;
-        Ok(if outcome.is_clear() { Outcome::Rejected { cause } } else { outcome })
+            Work::Action { .. } => self.run_javascript(step, outputs),
+        }
+    }
+}
+
+/// For the steps of a composite action. They see no secrets, and nothing of the steps around them.
+fn inside_of(step: &Prepared, root: &Root, action: &Action, inputs: &Texts) -> Frame {
+    let origin = if let Root::Remote(repo) = root { Some(repo.clone()) } else { None };
+    let (name, reference) = origin.as_ref().map_or(("", ""), |repo| (&repo.name, &repo.reference));
+    let github = step
+        .scope
+        .context("github")
+        .with("action_path", action.dir.to_string_lossy().as_ref().into());
+    let github = github.with("action_repository", name.into()).with("action_ref", reference.into());
+    let scope = step
+        .scope
+        .without("secrets")
+        .with("inputs", Value::of_texts(inputs))
+        .with("github", github);
+    Frame {
+        env: step.env.clone(),
+        deadline: step.deadline,
+        lineage: step.lineage.clone(),
+        ..Frame::new(action.file.clone(), origin, scope)
     }
 }

@@ -17,6 +17,11 @@ pub fn check(workflow: &Node) -> Result<(), Mistake> {
     on.iter().flat_map(|on| on.items()).try_for_each(|name| known(name, shapes::EVENTS).map(drop))
 }
 
+/// `runs` is that of a composite action.
+pub fn check_composite(runs: &Node) -> Result<(), Mistake> {
+    check_node(runs, shapes::COMPOSITE, None)
+}
+
 /// Where `contexts` is `None`, a `${{` is plain text.
 fn check_node(node: &Node, shape: Shape, contexts: Option<&str>) -> Result<(), Mistake> {
     if let Shape::Using(contexts, inner) = shape {

@@ -165,3 +165,20 @@ const STEP: Shape = By(&[
     ("cancel", Any),
     ("parallel", Any),
 ]);
+
+const OF_ACTION: &str = "strategy matrix steps job runner env hashFiles";
+const ACTION_TEXT: Shape = Using(OF_ACTION, &Scalar);
+const ACTION_CONDITION: Shape = Using("strategy matrix steps job runner env hashFiles status", &Condition);
+
+pub const COMPOSITE: Shape = Keys(&[("using", Scalar), ("steps!", List(&By(&[
+    ("run", Keys(&[
+        ("run!", ACTION_TEXT), ("shell!", ACTION_TEXT), ("working-directory", ACTION_TEXT),
+        ("name", ACTION_TEXT), ("id", Scalar), ("if", ACTION_CONDITION), ("env", Using(OF_ACTION, &VARIABLES)),
+        ("continue-on-error", ACTION_TEXT),
+    ])),
+    ("uses", Keys(&[
+        ("uses!", Scalar), ("with", Using(OF_ACTION, &VARIABLES)),
+        ("name", ACTION_TEXT), ("id", Scalar), ("if", ACTION_CONDITION), ("env", Using(OF_ACTION, &VARIABLES)),
+        ("continue-on-error", ACTION_TEXT),
+    ])),
+])))]);

@@ -1,5 +1,6 @@
 //! Where a project's commits come from, and where they are checked out.
 
+mod for_jobs;
 mod names;
 
 use std::path::{Path, PathBuf};
@@ -8,7 +9,8 @@ use anyhow::{Context, Result, bail};
 use fs_err::File;
 
 use super::checked_out::CheckedOut;
-use super::clean::Workspace;
+use super::clean::{Order, Workspace};
+use super::extent::Extent;
 use super::mirror::{Mirror, Seen};
 use super::workdir::{self, Baseline, Workdir};
 use crate::config::values::Text;
@@ -23,6 +25,7 @@ use crate::store::caches::{InUse, WorkspaceId};
 use crate::store::{RepoStore, RunFolder, Store};
 use crate::sys::{Token, lock};
 
+pub use for_jobs::OtherRepo;
 pub use names::unknown_name;
 
 #[derive(Clone)]
@@ -174,9 +177,8 @@ impl CommitSource {
     /// Like [`Self::fetch`] for the checkout's files as they are now, which become a commit of ours
     /// alone. Origin is not asked. `scratch` is a folder of ours.
     pub fn snapshot(&self, scratch: &Path) -> Result<Fetched> {
-        let Storage::Mirror(mirror) = &self.storage else { bail!("a workdir has no snapshots") };
         let (in_use, _turn) = (self.start_using()?, self.take_turn()?);
-        let (commit, seen) = mirror.snapshot(scratch)?;
+        let (commit, seen) = self.mirror()?.snapshot(scratch)?;
         Ok(Fetched { commit, seen, _in_use: in_use })
     }
 
@@ -211,34 +213,70 @@ impl CommitSource {
         self.workdir().map_or(Ok(Baseline::default()), Workdir::inspect)
     }
 
-    /// `run` takes what stands in the commit's way in a workdir.
+    /// `run` takes what stands in the commit's way in a workdir, which always gets the full `extent`.
     pub fn check_out(
         &self,
         fetched: &Fetched,
         id: WorkspaceId,
+        extent: Extent,
         baseline: Baseline,
         run: &RunFolder,
     ) -> Result<CheckedOut> {
         if let Some(workdir) = self.workdir() {
             return workdir.check_out(&fetched.commit.sha, baseline, run);
         }
-        let checked_out = self.clean_workspace(fetched, id)?;
+        let checked_out = self.clean_workspace(fetched, &fetched.commit.sha, id, extent)?;
         Workspace::new(&self.records, id)?.sweep_beside()?;
         Ok(checked_out)
     }
 
-    /// Makes the workspace a fresh clone, and leaves what is beside it.
-    pub fn clean_workspace(&self, fetched: &Fetched, id: WorkspaceId) -> Result<CheckedOut> {
+    /// Makes the workspace a fresh clone of `sha`, and leaves what is beside it.
+    pub fn clean_workspace(
+        &self,
+        fetched: &Fetched,
+        sha: &Sha,
+        id: WorkspaceId,
+        extent: Extent,
+    ) -> Result<CheckedOut> {
+        let (mirror, _turn) = (self.mirror()?, self.take_turn()?);
+        Workspace::new(&self.records, id)?.check_out(Order {
+            mirror,
+            sha,
+            seen: &fetched.seen,
+            extent,
+        })
+    }
+
+    /// The extent that the run is likely to want, before its plan is known. `workflows` is their folder.
+    pub fn likely_extent(
+        &self,
+        fetched: &Fetched,
+        id: WorkspaceId,
+        workflows: &str,
+    ) -> Result<Extent> {
+        if let Some(extent) = Workspace::new(&self.records, id)?.last_extent() {
+            return Ok(extent);
+        }
+        let look =
+            self.git().cmd(["cat-file", "-e"]).arg(format!("{}:{workflows}", fetched.commit.sha));
+        Ok(if look.answer()?.is_some() { Extent::BARE } else { Extent::FULL })
+    }
+
+    fn mirror(&self) -> Result<&Mirror> {
         let Storage::Mirror(mirror) = &self.storage else { bail!("a workdir is no workspace") };
-        let _turn = self.take_turn()?;
-        Workspace::new(&self.records, id)?.check_out(mirror, &fetched.commit.sha, &fetched.seen)
+        Ok(mirror)
     }
 
     /// Gives a new workspace its first files, so that its steps can be seen before any run.
-    pub fn fill(&self, fetched: &Fetched, id: WorkspaceId) -> Result<()> {
+    pub fn fill(&self, fetched: &Fetched, id: WorkspaceId, workflows: &str) -> Result<()> {
         if self.workdir().is_none() && !self.path(id).exists() {
             let _in_use = self.records.lane_folder(id).start_using()?;
-            self.clean_workspace(fetched, id)?;
+            self.clean_workspace(
+                fetched,
+                &fetched.commit.sha,
+                id,
+                self.likely_extent(fetched, id, workflows)?,
+            )?;
         }
         Ok(())
     }

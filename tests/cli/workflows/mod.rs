@@ -1,9 +1,16 @@
 //! GitHub Actions workflows as the plan.
 
+mod actions;
+mod caches;
+mod checkouts;
 mod dry_run;
 mod jobs;
 mod machine;
+mod migration;
+mod services;
 mod steps;
+mod sudo;
+mod toolchains;
 mod triggers;
 mod verdicts;
 mod views;
@@ -22,7 +29,19 @@ fn workflow(on: &str, jobs: &str) -> String {
 fn world_with(settings: Value) -> (World, Repo) {
     let (world, app) = World::with_app(settings);
     world.tool("say", r#"echo "$*" >> "$SIGNALS/said""#);
+    // No test may reach the machine's own engine.
+    world.tool("docker", "exit 1");
+    world.tool("podman", "exit 1");
     (world, app)
+}
+
+/// A repository that git takes for `acme/NAME` on GitHub.
+fn remote(world: &World, name: &str, files: &[(&str, &str)]) -> Repo {
+    let repo = world.repo(name);
+    repo.land(files);
+    let url = format!("https://github.com/acme/{name}");
+    repo.git(&["config", "--global", &format!("url.{}.insteadOf", repo.origin.display()), &url]);
+    repo
 }
 
 /// With these jobs in `ci.yml` on main, for every push.
