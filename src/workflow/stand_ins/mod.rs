@@ -56,7 +56,7 @@ const ALL: [StandIn; 17] = [
     StandIn { name: "dtolnay/rust-toolchain", work: rust::set_up, wants: Wants::Rust,
         inputs: "toolchain components targets target" },
     StandIn { name: "actions/setup-python", work: python::set_up, wants: Wants::Versions(python::wanted),
-        inputs: "python-version python-version-file freethreaded pip-version pip-install update-environment=true architecture=ARCH allow-prereleases check-latest cache cache-dependency-path token" },
+        inputs: "python-version python-version-file freethreaded pip-version pip-install update-environment=true|false architecture=ARCH allow-prereleases check-latest cache cache-dependency-path token" },
     StandIn { name: "astral-sh/setup-uv", work: python::set_up_uv, wants: Wants::Versions(python::wanted_uv),
         inputs: "version version-file python-version activate-environment working-directory resolution-strategy=highest enable-cache cache-dependency-glob cache-suffix cache-python prune-cache restore-cache save-cache ignore-nothing-to-cache ignore-empty-workdir add-problem-matchers checksum github-token" },
     StandIn { name: "actions/setup-node", work: node::set_up, wants: Wants::Versions(node::wanted),

@@ -22,23 +22,25 @@ pub fn wanted(inputs: &Inputs, dir: &Path) -> Result<Vec<Wanted>, Stop> {
 /// With no version named, the job keeps the Python that it has.
 pub fn set_up(errand: &mut Errand<'_>) -> Result<(), Stop> {
     let inputs = errand.inputs;
+    let mut python = "python".to_owned();
     for wanted in wanted(inputs, &errand.places.workspace)? {
-        set_up_one(errand, &wanted)?;
+        python = set_up_one(errand, &wanted)?;
     }
     errand.script.extend(
         inputs
             .get("pip-version")
-            .map(|it| format!("python -m pip install --upgrade pip=={}", text::quoted(it))),
+            .map(|it| format!("{python} -m pip install --upgrade pip=={}", text::quoted(it))),
     );
     let words = inputs
         .get("pip-install")
         .map(|it| it.split_whitespace().map(text::quoted).collect::<Vec<_>>());
-    errand.script.extend(words.map(|words| format!("python -m pip install {}", words.join(" "))));
+    errand.script.extend(words.map(|words| format!("{python} -m pip install {}", words.join(" "))));
     errand.output("cache-hit", false);
     Ok(())
 }
 
-fn set_up_one(errand: &mut Errand<'_>, wanted: &Wanted) -> Result<(), Stop> {
+/// Gives the word that runs it in a script.
+fn set_up_one(errand: &mut Errand<'_>, wanted: &Wanted) -> Result<String, Stop> {
     let found = errand.provide(wanted)?;
     let name = format!(
         "python-{}-{}",
@@ -48,15 +50,18 @@ fn set_up_one(errand: &mut Errand<'_>, wanted: &Wanted) -> Result<(), Stop> {
     let dir = errand.places.tool_cache().join(name);
     let folders =
         shims::own_python(&found.program, &dir, &errand.supplies.toolchains.search_path(), false)?;
-    folders.iter().rev().for_each(|folder| errand.add_to_path(folder));
     // Its first use makes it.
-    errand.script.push(format!("{} --version", text::quoted_path(&dir.join("shims/python"))));
-    for name in ["pythonLocation", "Python_ROOT_DIR", "Python3_ROOT_DIR"] {
-        errand.set(name, dir.join("prefix").display());
+    let python = text::quoted_path(&dir.join("shims/python"));
+    errand.script.push(format!("{python} --version"));
+    if errand.inputs.get("update-environment").is_none_or(|it| it.eq_ignore_ascii_case("true")) {
+        folders.iter().rev().for_each(|folder| errand.add_to_path(folder));
+        for name in ["pythonLocation", "Python_ROOT_DIR", "Python3_ROOT_DIR"] {
+            errand.set(name, dir.join("prefix").display());
+        }
     }
     errand.output("python-version", &found.version);
     errand.output("python-path", dir.join("prefix/bin/python").display());
-    Ok(())
+    Ok(python)
 }
 
 pub fn wanted_uv(inputs: &Inputs, dir: &Path) -> Result<Vec<Wanted>, Stop> {

@@ -69,7 +69,7 @@ runs:
 
 #[test]
 fn a_javascript_action_has_its_pre_and_post_with_state_and_posts_run_last_first() {
-    let action = "inputs: { my-name: { default: x } }\nruns: { using: node24, pre: pre, main: main, post: post }";
+    let action = "inputs: { my-name: { default: x } }\nruns: { using: node99, pre: pre, main: main, post: post }";
     let files = [
         ("action.yml", action),
         (
@@ -83,7 +83,7 @@ fn a_javascript_action_has_its_pre_and_post_with_state_and_posts_run_last_first(
         ("post", "say post $STATE_a $STATE_b"),
         (
             "kind/action.yml",
-            "runs: { using: node20, main: ../main, post: ../post, post-if: success() }",
+            "runs: { using: node99, main: ../main, post: ../post, post-if: success() }",
         ),
     ];
     let steps = r"
@@ -159,7 +159,7 @@ fn an_action_that_cannot_work_says_why() {
             "error",
             "the Docker action docker://alpine",
         ),
-        ("runs: { using: node24, main: token }", "error", "it needs GitHub's token"),
+        ("runs: { using: node99, main: token }", "error", "it needs GitHub's token"),
         (
             "runs: { using: composite, steps: [run: 'true'] }",
             "failure",

@@ -16,6 +16,13 @@ fn each_action_finds_the_newest_version_that_fits_on_path_or_with_a_version_mana
         ("actions/setup-python", "python-version: '3.91'", ("", ""), "python -V", "Python 3.91.4"),
         (
             "actions/setup-python",
+            "python-version: '3.91', update-environment: false",
+            ("", ""),
+            "python3 -V | grep -c 3.91 || true",
+            "0",
+        ),
+        (
+            "actions/setup-python",
             "python-version-file: pyproject.toml",
             ("pyproject.toml", "[project]\nrequires-python = '>=3.90'"),
             "python3 -V",
