@@ -12,7 +12,7 @@ use crate::exec::{self, Detached, Inherited, Limits, Shell};
 use crate::model::{Plan, Policy, Step, Strictness};
 use crate::sys::parallel;
 use crate::sys::slots::Slot;
-use crate::{plan, text};
+use crate::{plan, text, workflow};
 
 /// What `local-ci check` was asked for.
 pub struct CheckRequest {
@@ -65,6 +65,7 @@ impl Engine<'_> {
             || (!request.workflows).then(|| request.plan(false)).transpose(),
         );
         let local = local?;
+        workflow::remove_abandoned(store);
         let (top, planned) = match plan? {
             Some(plan) => (&request.root, plan.into()),
             None => (&local.top, local.plan_workflows(&request.only)?),

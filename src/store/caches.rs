@@ -16,6 +16,9 @@ pub const STEP_CACHES: &str = ".steps";
 const FETCHED: &str = ".actions";
 const SAVED: &str = "saved";
 const WORKSPACES: &str = "workspaces";
+/// The usual state folder, from the home, and the folder in the home that takes its workspaces.
+const USUAL_STATE: &str = ".local/state/local-ci";
+const IN_THE_OPEN: &str = "local-ci-work";
 const WORKING_DIR_CACHE: &str = "cache";
 
 /// Runs that may see what each other left. What one lane leaves never reaches another.
@@ -100,7 +103,7 @@ impl Store {
         ];
         all.extend(CacheFolder::all_in(&self.root.join(FETCHED)));
         for repo in self.repos()? {
-            all.extend(CacheFolder::all_in(&repo.dir.join(WORKSPACES)).chain(repo.saved_caches()));
+            all.extend(CacheFolder::all_in(&repo.all_workspaces()).chain(repo.saved_caches()));
             all.extend([CacheFolder(repo.dir.join(WORKING_DIR_CACHE)), repo.mirrors()]);
         }
         all.retain(|folder| folder.0.is_dir());
@@ -109,6 +112,23 @@ impl Store {
 }
 
 impl RepoStore {
+    /// Where the workspaces are, with the mirrors that they have hard links to.
+    ///
+    /// Not below the usual state folder, which is hidden: some tools refuse any file whose path has
+    /// a hidden folder in it, and would fail here on a commit that passes in a fresh clone.
+    fn work_dir(&self) -> PathBuf {
+        let below_home = Path::new(USUAL_STATE).join(&self.name);
+        let home = self.dir.ancestors().nth(below_home.iter().count());
+        match home.filter(|_| self.dir.ends_with(below_home)) {
+            Some(home) => home.join(IN_THE_OPEN).join(&self.name),
+            None => self.dir.clone(),
+        }
+    }
+
+    fn all_workspaces(&self) -> PathBuf {
+        self.work_dir().join(WORKSPACES)
+    }
+
     /// The workspace and its steps' caches. The names that we use in it start with a dot.
     pub fn lane_folder(&self, WorkspaceId { lane, slot, seat }: WorkspaceId) -> CacheFolder {
         let kind = match lane {
@@ -117,19 +137,19 @@ impl RepoStore {
             Lane::ByHand => "by-hand",
             Lane::Snapshots => "snapshots",
             // A repo's deploys go one at a time, and may rely on the path.
-            Lane::Deploys => return CacheFolder(self.dir.join(WORKSPACES).join("deploy")),
+            Lane::Deploys => return CacheFolder(self.all_workspaces().join("deploy")),
             Lane::WorkingDir => return CacheFolder(self.dir.join(WORKING_DIR_CACHE)),
         };
         let name = if slot == 1 { kind.to_owned() } else { format!("{kind}-{slot}") };
         let name = if seat == 1 { name } else { format!("{name}-job{seat}") };
-        CacheFolder(self.dir.join(WORKSPACES).join(name))
+        CacheFolder(self.all_workspaces().join(name))
     }
 
     /// The first seat beside `id` that no job has, which is ours while the lock lives.
     pub fn take_seat(&self, mut id: WorkspaceId) -> Result<(WorkspaceId, fs::File)> {
+        files::create_private_dir(&self.all_workspaces())?;
         loop {
             let path = self.lane_folder(id).0.with_added_extension("seat");
-            files::create_parent(&path)?;
             match lock::try_exclusive(&path)? {
                 Some(lock) => return Ok((id, lock)),
                 None => id.seat += 1,
@@ -164,7 +184,7 @@ impl RepoStore {
     }
 
     pub fn mirrors(&self) -> CacheFolder {
-        CacheFolder(self.dir.join("mirrors"))
+        CacheFolder(self.work_dir().join("mirrors"))
     }
 }
 
@@ -181,7 +201,7 @@ impl CacheFolder {
 
     /// Makes it if need be.
     pub fn start_using(&self) -> Result<InUse> {
-        files::create_parent(&self.0)?;
+        self.0.parent().map(files::create_private_dir).transpose()?;
         // Only a prune that is removing it can stand in the way.
         let lock = lock::shared(&self.lock_path(), Duration::from_mins(30))?;
         lock.file().set_modified(SystemTime::now())?;

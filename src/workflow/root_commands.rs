@@ -22,15 +22,19 @@ pub struct Found {
 
 /// The outcome of a step for what its shims have noted in the job's `scratch` folder, if anything.
 pub fn take_refusal(scratch: &Path, skip: &str) -> Option<Outcome> {
-    let (kind, words) = shims::take_refusals(scratch).into_iter().next()?;
+    let all = shims::take_refusals(scratch);
+    let (kind, words) = all.first()?;
     let unavailable = |advice: Advice| Some(advice.outcome(String::new()));
-    match &*kind {
-        "install" => unavailable(install_advice(&words)),
+    match &**kind {
+        "install" => {
+            let packages = all.iter().filter(|(other, _)| other == kind).map(|(_, words)| &**words);
+            unavailable(install_advice(&packages.collect::<Vec<_>>().join(" ")))
+        }
         "python" => unavailable(Advice::for_the_owner(
             "this Python cannot be copied for a job".to_owned(),
             "put another first on PATH".to_owned(),
         )),
-        _ => Some(Outcome::CannotRun { lacking: sudo_words(&words), skip: skip.to_owned() }),
+        _ => Some(Outcome::CannotRun { lacking: sudo_words(words), skip: skip.to_owned() }),
     }
 }
 

@@ -36,8 +36,16 @@ impl Search {
 
     /// All that it finds but folders, each once, and by name within each root. Links are not followed.
     pub fn files(&self) -> Vec<PathBuf> {
-        let walks =
-            self.roots().into_iter().flat_map(|root| WalkDir::new(root).sort_by_file_name());
+        self.walk(false)
+    }
+
+    pub fn files_through_links(&self) -> Vec<PathBuf> {
+        self.walk(true)
+    }
+
+    fn walk(&self, follows_links: bool) -> Vec<PathBuf> {
+        let walk = |root| WalkDir::new(root).follow_links(follows_links).sort_by_file_name();
+        let walks = self.roots().into_iter().flat_map(walk);
         let files = walks.flatten().filter(|entry| !entry.file_type().is_dir());
         files.map(walkdir::DirEntry::into_path).filter(|path| self.takes_in(path)).collect()
     }

@@ -136,6 +136,7 @@ impl<'a> Survey<'a> {
         let target = uses.as_deref().map(Target::of);
         self.steps_seen += 1;
         match &target {
+            Some(Target::Hosted(hosted::RUNNER_GUARD)) => return,
             Some(Target::Hosted(service)) => return self.service = Some(service),
             Some(Target::StandIn(stand_in, reference)) => {
                 let (inputs, is_all) = known_inputs(step, scope);

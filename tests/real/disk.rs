@@ -5,11 +5,13 @@ use serde_json::json;
 use crate::support::{BINARY, Ran, World, manifest};
 use crate::tools;
 
-/// Runs `script` with the state folder on a disk of 4 MiB that only the script can see.
+/// Runs `script` with the state folder and the workspaces on a disk of 4 MiB that only the script can see.
 #[cfg(target_os = "linux")]
 fn on_a_small_disk(world: &World, script: &str) -> Ran {
     std::fs::create_dir_all(world.state()).unwrap();
-    let script = format!(r#"mount -t tmpfs -o size=4m small "$STATE" || exit; {script}"#);
+    let mount = r#"mount -t tmpfs -o size=4m small "$STATE" && mkdir -p "$STATE/.work" ~/local-ci-work &&
+        mount --bind "$STATE/.work" ~/local-ci-work"#;
+    let script = format!("{mount} || exit; {script}");
     let mut unshare = world.program(tools::find("unshare").to_str().unwrap());
     unshare.args(["--map-root-user", "--mount", "sh", "-c", &script, BINARY]);
     Ran::of(unshare.env("STATE", world.state()))
@@ -36,7 +38,7 @@ fn a_full_disk_is_an_error_that_is_tried_again_and_never_a_failure_or_green() {
             (".local-ci.json", &manifest(&json!([{ "run": check }]))),
             (".gitignore", "cache\n"),
         ]);
-        let fix = r#"touch "$SIGNALS/fixed"; rm -rf "$STATE/filler" "$STATE/app/workspaces/named/app/cache" "$STATE"/app/runs/*/steps"#;
+        let fix = r#"touch "$SIGNALS/fixed"; rm -rf "$STATE/filler" "$STATE/.work/app/workspaces/named/app/cache" "$STATE"/app/runs/*/steps"#;
         let ran =
             on_a_small_disk(&world, &format!(r#"{before}; "$0" poll; {fix}; "$0" poll"#)).ok();
         let mut statuses = world.gh.statuses();

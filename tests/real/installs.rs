@@ -49,6 +49,10 @@ fn pip_and_uv_install_into_the_jobs_own_python() {
     let (world, app) = World::with_app(json!({}));
     let prefix = installation_of("pytest");
     std::os::unix::fs::symlink(prefix.join("bin/python3"), world.root.join("bin/python3")).unwrap();
+    let versioned = prefix.join("bin/python3").canonicalize().unwrap();
+    let name = versioned.file_name().unwrap().to_str().unwrap();
+    std::os::unix::fs::symlink(&versioned, world.root.join("bin").join(name)).unwrap();
+    let number = name.trim_start_matches("python");
     tools::provide(&world, &["uv"]);
     app.write(&[
         ("wheel/hello.py", "def main(): pass"),
@@ -67,6 +71,13 @@ fn pip_and_uv_install_into_the_jobs_own_python() {
         format!("{pack}, run: python3 -m pip install --user --no-index *.whl"),
         format!(
             "{set_up}, {pack}, run: pip install --no-index *.whl, run: '! python -c \"import pytest\"', run: python -m venv venv"
+        ),
+        format!(
+            "{pack}, run: {name} -m pip install --no-index *.whl, run: python -c 'import hello'"
+        ),
+        format!("{set_up}, {pack}, run: pip{number} install --no-index *.whl"),
+        format!(
+            "{set_up}, {{ uses: astral-sh/setup-uv@v7, with: {{ python-version: '{number}' }} }}, {pack}, run: {name} -m pip install --no-index *.whl"
         ),
         format!("{set_up}, {pack}, run: uv pip install --offline --system *.whl"),
     ] {

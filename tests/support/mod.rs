@@ -198,7 +198,11 @@ impl World {
 
     /// `lane` is `named`, `topics` or `by-hand`.
     pub fn workspace(&self, repo: &str, lane: &str) -> PathBuf {
-        self.state().join(repo).join("workspaces").join(lane).join(repo)
+        self.work().join(repo).join("workspaces").join(lane).join(repo)
+    }
+
+    pub fn work(&self) -> PathBuf {
+        self.root.join("home/local-ci-work")
     }
 
     pub fn run_folder(&self, repo: &str, id: u64) -> PathBuf {

@@ -182,8 +182,13 @@ impl Expander<'_> {
         let (origin, supplies) = (self.call.origin.as_ref().map(|(repo, _)| repo), self.supplies);
         let mut survey = Survey::of_job(workflow, job, origin, &scope, secrets, supplies);
         survey.lacking.extend(placement::unknown_labels(&runs_on));
-        if let Some(outcome) = survey.outcome(&names.id) {
-            return Ok(outcome.into());
+        match survey.outcome(&names.id) {
+            // As after a step that only reports, what follows it goes on.
+            Some(only_reports @ Outcome::LeftOut { .. }) => {
+                return Ok(LegFate::Ends(only_reports, JobResult::Success));
+            }
+            Some(outcome) => return Ok(outcome.into()),
+            None => {}
         }
         let (workflow, job, origin, supplies) =
             (workflow.clone(), job.clone(), origin.cloned(), supplies.clone());

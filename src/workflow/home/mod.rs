@@ -19,7 +19,7 @@ use crate::github;
 use crate::sys::{Environment, copy, files};
 
 /// Folders of downloads, which their tools check before they use them.
-const CACHES: [&str; 16] = [
+const CACHES: [&str; 15] = [
     ".cargo/registry",
     ".cargo/git",
     ".cache/pip",
@@ -35,10 +35,12 @@ const CACHES: [&str; 16] = [
     ".npm/_cacache",
     ".cache/node/corepack/v1",
     ".cache/node-gyp",
-    ".cache/ms-playwright",
 ];
 /// By these files, beside its registry, each Cargo waits for the others.
 const CARGO_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
+
+/// A copy of a step's `PATH`. Debian resets that for a login shell, and GitHub's machines do not.
+pub const STEP_PATH: &str = "LOCAL_CI_STEP_PATH";
 
 /// Where in the home each installer is to put things. Their programs are in `bin` below.
 pub const NPM_PREFIX: &str = ".npm-global";
@@ -50,7 +52,7 @@ const INSTALLED: [(&str, &str); 4] = [
 ];
 
 /// Each would lead an installer back to the user's own folders.
-const LEADING_OUT: [&str; 20] = [
+const LEADING_OUT: [&str; 21] = [
     "BUN_INSTALL",
     "BUNDLE_PATH",
     "COMPOSER_HOME",
@@ -60,6 +62,7 @@ const LEADING_OUT: [&str; 20] = [
     "GOBIN",
     "GOROOT",
     "NPM_CONFIG_PREFIX",
+    "NVM_DIR",
     "PIP_PREFIX",
     "PIP_TARGET",
     "PIP_USER",
@@ -153,6 +156,7 @@ impl Homes {
             files::create_parent(&home.join(path))?;
             fs::write(home.join(path), content)?;
         }
+        fs::write(home.join(".profile"), format!("PATH=${{{STEP_PATH}:-$PATH}}\n"))?;
         for (name, folder) in INSTALLED {
             environment.0.entry(name.into()).or_insert_with(|| home.join(folder).into());
         }

@@ -1,12 +1,13 @@
 //! Programs that come first on a job's `PATH`, since the real ones would change the user's machine.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fs_err as fs;
 
 use super::real::in_real_home;
-use crate::sys::{Environment, copy, files};
+use crate::sys::{Environment, copy, files, paths};
 
 /// The file in the job's scratch folder in which a shim says what it could not do.
 const REFUSED: &str = "refused";
@@ -14,7 +15,8 @@ const REFUSED: &str = "refused";
 pub struct Shims {
     may_sudo: bool,
     search_path: String,
-    python: Option<PathBuf>,
+    /// Each on `PATH`, with what follows `python` in its names. The plain one comes first.
+    pythons: Vec<(PathBuf, Vec<String>)>,
     corepack: Option<PathBuf>,
     rustup: Option<PathBuf>,
     toolchains: Vec<PathBuf>,
@@ -33,7 +35,7 @@ impl Shims {
         Self {
             may_sudo,
             search_path: real.get("PATH").unwrap_or_default().to_string_lossy().into_owned(),
-            python: find("python3"),
+            pythons: pythons_on_path(real),
             corepack: find("corepack"),
             rustup: find("rustup"),
             toolchains: files::paths_in(&rustups.join("toolchains")).collect(),
@@ -65,12 +67,35 @@ impl Shims {
         if self.rustup.is_some() || self.default_toolchain.is_some() {
             set_default_toolchain(home, self.default_toolchain.as_deref())?;
         }
-        let python = self
-            .python
-            .as_ref()
-            .map(|real| own_python(real, &scratch.join("python"), &self.search_path, true));
-        Ok(python.transpose()?.into_iter().flatten().chain([bin]).collect())
+        let mut folders = Vec::new();
+        for (real, endings) in &self.pythons {
+            let dir = scratch.join(format!("python{}", endings[0]));
+            folders.extend(own_python(real, endings, &dir, &self.search_path, true)?);
+        }
+        Ok(folders.into_iter().chain([bin]).collect())
     }
+}
+
+fn pythons_on_path(real: &Environment) -> Vec<(PathBuf, Vec<String>)> {
+    let folders = std::env::split_paths(real.get("PATH").unwrap_or_default());
+    let endings: BTreeSet<String> = (folders.flat_map(|folder| files::paths_in(&folder)))
+        .filter_map(|it| Some(it.file_name()?.to_str()?.strip_prefix("python")?.to_owned()))
+        .filter(|it| {
+            it == "3" || it.strip_prefix("3.").is_some_and(|minor| minor.parse::<u8>().is_ok())
+        })
+        .collect();
+    let mut all: Vec<(PathBuf, Vec<String>)> = Vec::new();
+    for ending in endings {
+        let Some(program) = real.find_program(&format!("python{ending}"), Path::new("/")) else {
+            continue;
+        };
+        match all.iter_mut().find(|(other, _)| paths::real(other) == paths::real(&program)) {
+            Some((_, others)) => others.push(ending),
+            None if ending == "3" => all.push((program, vec![String::new(), ending])),
+            None => all.push((program, vec![ending])),
+        }
+    }
+    all
 }
 
 /// Gives its path.
@@ -97,19 +122,19 @@ pub fn take_refusals(scratch: &Path) -> Vec<(String, String)> {
         .collect()
 }
 
-/// Has `python` and `pip` stand for a copy of that Python in `dir`, which is made when it is first used.
+/// Has `python` and `pip`, with each of the `endings`, stand for a copy of that Python in `dir`, made at first use.
 /// Unless it `has_packages` of the original, it has only pip. Gives the folders for `PATH`, in order.
 pub fn own_python(
     real: &Path,
+    endings: &[String],
     dir: &Path,
     search_path: &str,
     has_packages: bool,
 ) -> Result<[PathBuf; 3]> {
-    under_names(
-        include_str!("scripts/python"),
-        &dir.join("shims"),
-        &["python", "python3", "pip", "pip3"],
-    )?;
+    let names = endings.iter().flat_map(|it| [format!("python{it}"), format!("pip{it}")]);
+    let names: Vec<String> = names.collect();
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    under_names(include_str!("scripts/python"), &dir.join("shims"), &names)?;
     fs::write(dir.join("own_python.py"), include_str!("scripts/own_python.py"))?;
     let packages = if has_packages { "all" } else { "pip" };
     fs::write(dir.join("original"), format!("{}\n{search_path}\n{packages}\n", real.display()))?;

@@ -29,7 +29,7 @@ pub fn upload(errand: &mut Errand<'_>) -> Result<(), Stop> {
         search.roots(),
         inputs.is_on("include-hidden-files") || inputs.major_version().is_some_and(|it| it < 4),
     );
-    let mut found = search.files();
+    let mut found = search.files_through_links();
     found.retain(|file| {
         file.is_file() && places.is_within_reach(file) && (takes_hidden || !is_hidden(file, &roots))
     });

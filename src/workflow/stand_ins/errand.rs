@@ -10,6 +10,7 @@ use crate::workflow::answers::Answers;
 use crate::workflow::expression::Value;
 use crate::workflow::machine::{Machine, Places};
 use crate::workflow::saved::CacheName;
+use crate::workflow::search::Search;
 use crate::workflow::supplies::Supplies;
 use crate::workflow::toolchains::tools::Tool;
 use crate::workflow::toolchains::{Installed, Wanted};
@@ -137,6 +138,20 @@ impl Errand<'_> {
         } else {
             Err(Stop::Lacking("a path outside the job's folders, under a `wrapper`".to_owned()))
         }
+    }
+
+    /// The real actions fail if `cache` has no file to make its key from. `usual` has each manager's globs.
+    pub fn require_lock_file(&self, usual: &[(&str, &str)]) -> Result<(), Stop> {
+        let Some(manager) = self.inputs.get("cache") else { return Ok(()) };
+        let Some((_, globs)) = usual.iter().find(|(own, _)| *own == manager) else {
+            return Err(Stop::failure(format!("`cache` cannot be `{manager}`")));
+        };
+        let globs = self.inputs.get("cache-dependency-path").unwrap_or(globs).lines();
+        let search = Search::new(globs, &self.places.workspace, &self.places.home());
+        if search.map_err(Stop::failure)?.files().is_empty() {
+            return Err(Stop::failure(format!("`cache: {manager}` finds no lock file")));
+        }
+        Ok(())
     }
 
     /// Finds or installs it, and says which version that is.

@@ -1,5 +1,8 @@
 //! Actions that only serve a hosted service. They say nothing about the code, and are skipped.
 
+/// It watches any job, and so says nothing of what a job is for.
+pub const RUNNER_GUARD: &str = "StepSecurity";
+
 /// What an action's name starts with, and the service.
 const ACTIONS: [(&str, &str); 22] = [
     ("codecov/", "Codecov"),
@@ -8,7 +11,7 @@ const ACTIONS: [(&str, &str); 22] = [
     ("qltysh/qlty-action/coverage", "Qlty"),
     ("sonarsource/sonarcloud-github-action", "Sonar"),
     ("sonarsource/sonarqube-scan-action", "Sonar"),
-    ("step-security/harden-runner", "StepSecurity"),
+    ("step-security/harden-runner", RUNNER_GUARD),
     ("github/codeql-action/", "CodeQL"),
     ("ossf/scorecard-action", "Scorecard"),
     ("pre-commit-ci/lite-action", "pre-commit.ci"),

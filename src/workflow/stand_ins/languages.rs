@@ -33,13 +33,17 @@ pub fn wanted_java(inputs: &Inputs, dir: &Path) -> Result<Vec<Wanted>, Stop> {
     let mut all = version_files::wanted(&JAVA, inputs, dir, &[])?;
     for Wanted { version, .. } in &mut all {
         // As in `temurin-17.0.9` or `1.8`.
-        let number = version.trim_start_matches(|c: char| !c.is_ascii_digit());
+        let number = version.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '-');
         *version = number.strip_prefix("1.").unwrap_or(number).to_owned();
     }
     if all.is_empty() { Err(Stop::failure("the input `java-version` is missing")) } else { Ok(all) }
 }
 
 pub fn set_up_java(errand: &mut Errand<'_>) -> Result<(), Stop> {
+    let inputs = errand.inputs;
+    if inputs.get("java-version").is_some() && inputs.major_version() != Some(1) {
+        inputs.required("distribution")?;
+    }
     for wanted in wanted_java(errand.inputs, &errand.places.workspace)? {
         let java = errand.provide(&wanted)?;
         let bin = paths::real(&java.program).with_file_name("");

@@ -11,10 +11,8 @@ use crate::workflow::home::NPM_PREFIX;
 use crate::workflow::toolchains::Wanted;
 use crate::workflow::toolchains::tools::{BUN, NODE, PNPM};
 
-const LOCK_FILES: [(&str, &str); 5] = [
-    ("npm", "package-lock.json"),
-    ("npm", "npm-shrinkwrap.json"),
-    ("npm", "yarn.lock"),
+const LOCK_FILES: [(&str, &str); 3] = [
+    ("npm", "package-lock.json\nnpm-shrinkwrap.json\nyarn.lock"),
     ("yarn", "yarn.lock"),
     ("pnpm", "pnpm-lock.yaml"),
 ];
@@ -30,14 +28,7 @@ pub fn set_up(errand: &mut Errand<'_>) -> Result<(), Stop> {
         // So that `npm install -g npm` takes effect.
         errand.add_to_path(&places.home().join(NPM_PREFIX).join("bin"));
     }
-    if let Some(manager) =
-        inputs.get("cache").filter(|_| inputs.get("cache-dependency-path").is_none())
-        && !LOCK_FILES
-            .iter()
-            .any(|(own, file)| *own == manager && places.workspace.join(file).exists())
-    {
-        return Err(Stop::failure(format!("`cache: {manager}` finds no lock file")));
-    }
+    errand.require_lock_file(&LOCK_FILES)?;
     // For the public registry, the machine's mirror still applies.
     if let Some(url) = inputs
         .get("registry-url")
@@ -62,6 +53,13 @@ pub fn set_up(errand: &mut Errand<'_>) -> Result<(), Stop> {
 
 pub fn wanted_pnpm(inputs: &Inputs, dir: &Path) -> Result<Vec<Wanted>, Stop> {
     let file = inputs.get("package_json_file").unwrap_or("package.json");
+    let pinned = version_files::in_file(&PNPM, &dir.join(file)).pop();
+    if let Some((given, pinned)) = inputs.get("version").zip(pinned.as_deref())
+        && inputs.major_version().is_none_or(|it| it >= 4)
+        && ![pinned, pinned.split('+').next().unwrap_or_default()].contains(&given)
+    {
+        return Err(Stop::failure(format!("`version` is {given}, but {file} names pnpm {pinned}")));
+    }
     let versions = inputs.get("version").map_or_else(
         || version_files::required_in(&PNPM, dir, file),
         |it| Ok(vec![it.to_owned()]),

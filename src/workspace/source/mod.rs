@@ -288,7 +288,7 @@ impl CommitSource {
 
     /// The runs of all slots share the mirrors, and one at a time adds to them or links their files.
     fn take_turn(&self) -> Result<Option<File>> {
-        let path = self.records.dir().join("fetching.lock");
+        let path = self.records.mirrors().path().with_file_name("fetching.lock");
         self.workdir()
             .is_none()
             .then(|| lock::unless_stopped(&path, 2 * DOWNLOAD_TIMEOUT))

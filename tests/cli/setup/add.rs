@@ -57,7 +57,7 @@ fn inside_a_checkout_it_infers_all_and_records_what_cron_will_need() {
     RUN   custom[.]: test  $ frob --all
     next: `local-ci install cron`, and `local-ci doctor` to check the set-up
     -- stderr
-    cloning owner/app into [ROOT]/home/.local/state/local-ci/app/workspaces/named/app
+    cloning owner/app into [ROOT]/home/local-ci-work/app/workspaces/named/app
     ");
     let repo =
         json!({ "name": "app", "slug": "owner/app", "remote": "git@github.com:owner/app.git" });

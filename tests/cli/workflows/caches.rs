@@ -14,7 +14,7 @@ fn artifacts_go_from_job_to_job_as_on_github_and_are_shown() {
     ON
     strategy: { matrix: { v: [a, b] } }
     steps:
-    - run: mkdir -p out/sub; touch out/${{ matrix.v }} out/sub/deep out/.hidden out/junk.tmp; chmod +x out/${{ matrix.v }}
+    - run: mkdir -p out/sub; ln -s sub out/link; touch out/${{ matrix.v }} out/sub/deep out/.hidden out/junk.tmp; chmod +x out/${{ matrix.v }}
     - uses: actions/upload-artifact@v4
       with:
         name: part-${{ matrix.v }}
@@ -34,9 +34,9 @@ fn artifacts_go_from_job_to_job_as_on_github_and_are_shown() {
     assert_eq!(
         said(&world),
         [
-            "./a ./sub/deep",
-            "./part-a/a ./part-a/sub/deep ./part-b/b ./part-b/sub/deep",
-            "./a ./b ./sub/deep"
+            "./a ./link/deep ./sub/deep",
+            "./part-a/a ./part-a/link/deep ./part-a/sub/deep ./part-b/b ./part-b/link/deep ./part-b/sub/deep",
+            "./a ./b ./link/deep ./sub/deep"
         ]
     );
     world.run(&["artifacts", "app"]).ok().stdout("part-b/sub/deep").stdout("ci/build (b)");

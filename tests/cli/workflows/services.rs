@@ -86,13 +86,13 @@ fn jobs_that_want_one_port_take_turns() {
 
 #[test]
 fn they_are_removed_after_a_cancel_and_after_a_kill() {
-    for is_killed in [false, true] {
-        let (world, _app) = with_docker(json!({}), &job("a", "", HOLD));
+    for after_a_kill in [None, Some("post"), Some("check")] {
+        let (world, app) = with_docker(json!({}), &job("a", "", HOLD));
         let running = world.spawn(&["run", "app"]);
         world.await_signal("ready");
-        if is_killed {
+        if let Some(command) = after_a_kill {
             drop(running);
-            world.run(&["post"]).ok();
+            world.run_in(&app.clone, &[command]);
         } else {
             world.run(&["cancel"]).ok();
             running.finish().code(1);

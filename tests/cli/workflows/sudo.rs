@@ -29,6 +29,10 @@ fn only_what_would_change_nothing_passes_whatever_the_script_makes_of_the_exit_c
             green,
         ),
         ("sudo apt-get install -y make old mak || true", missing("old mak")),
+        (
+            "sudo apt-get install mak*/stable old || sudo apt-get install older",
+            missing("old older"),
+        ),
         ("apt-get install make=5 || true", missing("make=5")),
         ("sudo apt-get remove make || true", refused("apt-get remove")),
         ("(sudo /usr/bin/systemctl start db; true) 2>/dev/null", refused("systemctl")),

@@ -42,7 +42,7 @@ fn each_action_finds_the_newest_version_that_fits_on_path_or_with_a_version_mana
             "echo $(node -v; npm)",
             "v90.2.0 npm of 90.2",
         ),
-        ("actions/setup-node", "node-version: 'lts/*'", ("", ""), "node -v", "v90.2.0"),
+        ("actions/setup-node", "node-version: 'lts/*'", ("", ""), "bash -lc 'node -v'", "v90.2.0"),
         (
             "actions/setup-node",
             "node-version-file: .nvmrc",
@@ -73,7 +73,7 @@ fn each_action_finds_the_newest_version_that_fits_on_path_or_with_a_version_mana
         ),
         (
             "actions/setup-java",
-            "java-version: 90, distribution: temurin",
+            "java-version: '>=89', distribution: temurin",
             ("", ""),
             "$JAVA_HOME/bin/java",
             "openjdk version \"90.0.1\"",
@@ -242,9 +242,20 @@ fn a_set_up_fails_where_the_real_one_would() {
             ".nvmrc is missing, or names no version of node",
         ),
         ("actions/setup-node@v5, with: { cache: npm }", "`cache: npm` finds no lock file"),
+        (
+            "actions/setup-node@v5, with: { cache: npm, cache-dependency-path: a/b }",
+            "finds no lock file",
+        ),
+        ("actions/setup-python@v6, with: { cache: pip }", "`cache: pip` finds no lock file"),
+        ("actions/setup-java@v5, with: { java-version: 21 }", "`distribution` is missing"),
+        (
+            "actions/checkout@v5 }\n- { uses: pnpm/action-setup@v4, with: { version: 8 }",
+            "`version` is 8, but package.json names pnpm 9.1.0",
+        ),
         ("actions/setup-java@v5", "`java-version` is missing"),
     ] {
         let (world, app) = with_jobs(json!({}), &one_job(&format!("- {{ uses: {step} }}")));
+        app.land(&[("package.json", r#"{"packageManager": "pnpm@9.1.0"}"#)]);
         world.run(&["run", "app"]).code(1).stdout(words);
         assert_eq!(world.gh.latest(&app.head()).state, "failure");
     }

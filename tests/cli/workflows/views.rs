@@ -185,7 +185,8 @@ fn a_jobs_status_keeps_its_name_and_holds_no_local_path() {
     world.gh.assert_nothing_pending();
     let posted = format!("{:?}", world.gh.statuses());
     assert!(
-        posted.contains("ci/each (<state>/") && !posted.contains(world.root.to_str().unwrap()),
+        posted.contains("ci/each (~/local-ci-work/")
+            && !posted.contains(world.root.to_str().unwrap()),
         "{posted}"
     );
 }

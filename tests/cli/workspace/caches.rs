@@ -152,7 +152,7 @@ fn the_daily_prune_spares_a_workspace_that_was_used_that_day() {
     lands_as(&world, &app, "success", "true");
     topic_is(&world, &app, "success", "true", &[]);
     world.set("keep", json!({ "size": 1 }));
-    let age = "touch -d '2 days ago' .last-prune app/workspaces/topics.lock";
+    let age = "touch -d '2 days ago' .last-prune ~/local-ci-work/app/workspaces/topics.lock";
     Ran::of(world.program("sh").args(["-c", age]).current_dir(world.state())).ok();
     world.run(&["poll"]).ok().silent();
     assert_eq!(

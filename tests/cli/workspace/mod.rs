@@ -96,7 +96,7 @@ fn nothing_piles_up_when_only_some_commits_ignore_a_folder() {
         lands_as(&world, &app, "success", build);
         topic_is(&world, &app, "success", build, &[(".gitignore", "target/\n")]);
     }
-    let all = walkdir::WalkDir::new(world.state()).into_iter().flatten();
+    let all = walkdir::WalkDir::new(world.home()).into_iter().flatten();
     assert_eq!(all.filter(|entry| entry.file_name() == "output").count(), 2);
 }
 
@@ -128,15 +128,26 @@ fn the_machines_git_settings_have_no_say_in_the_files() {
 }
 
 #[test]
+fn a_workspace_is_private_and_below_no_hidden_folder_unless_the_user_moves_the_state() {
+    let (world, app) = watched(json!({}));
+    let is_private = r#"[ "$(stat -c %a ~/local-ci-work)" = 700 ]"#;
+    lands_as(&world, &app, "success", &format!("! pwd -P | grep /[.] && {is_private}"));
+    world.set("state", json!("~/.elsewhere"));
+    app.land(&[("check.sh", "pwd | grep /.elsewhere/app/workspaces/")]);
+    world.run(&["run", "app"]).ok();
+}
+
+#[test]
 fn a_damaged_mirror_or_workspace_is_made_again_within_the_run() {
     let (world, app) = watched(json!({}));
     lands_as(&world, &app, "success", "true");
     let empty = r#"chmod -R u+w . && find "$@" -type f -exec sh -c ': > "$0"' {} ';'"#;
-    for damaged in ["mirrors/origin/objects", "mirrors", "workspaces/named/.indexes", "workspaces"]
+    let (mirrors, workspaces) =
+        (world.work().join("app/mirrors"), world.work().join("app/workspaces"));
+    for damaged in
+        [mirrors.join("origin/objects"), mirrors, workspaces.join("named/.indexes"), workspaces]
     {
-        let mut shell = world.program("sh");
-        Ran::of(shell.args(["-c", empty, "sh", damaged]).current_dir(world.state().join("app")))
-            .ok();
+        Ran::of(world.program("sh").args(["-c", empty, "sh", "."]).current_dir(damaged)).ok();
         lands_as(&world, &app, "success", "grep -q app README; git fsck");
     }
 }
@@ -161,6 +172,6 @@ fn many_commits_leave_few_packs() {
     for number in 0..40 {
         lands_as(&world, &app, "success", &format!("git log --oneline >/dev/null # {number}"));
     }
-    let packs = std::fs::read_dir(world.state().join("app/mirrors/origin/objects/pack")).unwrap();
+    let packs = std::fs::read_dir(world.work().join("app/mirrors/origin/objects/pack")).unwrap();
     assert!(packs.count() < 100);
 }
