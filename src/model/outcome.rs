@@ -178,20 +178,29 @@ impl Outcome {
     }
 
     /// Its free text, which may quote what a step printed or wrote.
-    pub fn text_mut(&mut self) -> Option<&mut String> {
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
+            Self::Unavailable { what, cause } => vec![what, cause],
             Self::Rejected { cause: text }
             | Self::Edited { files: text }
             | Self::BrokenSetup { cause: text }
             | Self::InvalidWorkflow { cause: text, .. }
-            | Self::Unavailable { cause: text, .. }
             | Self::CannotRun { lacking: text, .. }
             | Self::Note { text }
             | Self::Skipped { reason: text }
             | Self::LeftOut { reason: text }
             | Self::Blocked { reason: text }
-            | Self::Fault { cause: text, .. } => Some(text),
-            _ => None,
+            | Self::Fault { cause: text, .. } => vec![text],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Those of its texts that come from a workflow and go into its [`headline`](Self::headline).
+    pub fn published_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::CannotRun { lacking, skip } => vec![lacking, skip],
+            Self::Unavailable { what, .. } => vec![what],
+            _ => Vec::new(),
         }
     }
 

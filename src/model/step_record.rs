@@ -90,7 +90,7 @@ impl StepRecord {
             self.label = Label::bare(&name);
         }
         let of_artifacts = self.artifacts.iter_mut().flat_map(|it| [&mut it.name, &mut it.path]);
-        let of_outcome = self.outcome.as_mut().and_then(Outcome::text_mut);
+        let of_outcome = self.outcome.iter_mut().flat_map(Outcome::texts_mut);
         self.command.iter_mut().chain(of_outcome).chain(of_artifacts).for_each(edit);
     }
 

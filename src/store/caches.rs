@@ -119,7 +119,10 @@ impl RepoStore {
     fn work_dir(&self) -> PathBuf {
         let below_home = Path::new(USUAL_STATE).join(&self.name);
         let home = self.dir.ancestors().nth(below_home.iter().count());
-        match home.filter(|_| self.dir.ends_with(below_home)) {
+        // One that is a link has been moved on purpose, as to a larger disk.
+        let is_usual =
+            self.dir.ends_with(below_home) && !self.dir.parent().is_some_and(Path::is_symlink);
+        match home.filter(|_| is_usual) {
             Some(home) => home.join(IN_THE_OPEN).join(&self.name),
             None => self.dir.clone(),
         }

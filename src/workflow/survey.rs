@@ -30,7 +30,7 @@ pub struct Survey<'a> {
     obstacle: Option<Outcome>,
     /// A hosted service that a step reports to.
     service: Option<&'static str>,
-    /// Whether any step does more than set up and report.
+    /// Whether the job does more than set up and report.
     has_work: bool,
     /// For a forecast: the toolchains and packages that are missing.
     pub advice: Vec<Advice>,
@@ -92,7 +92,7 @@ impl<'a> Survey<'a> {
             lacking,
             obstacle: None,
             service: None,
-            has_work: false,
+            has_work: job.keys.given("outputs").is_some(),
             advice: Vec::new(),
             steps_seen: 0,
         };

@@ -117,9 +117,8 @@ impl<'d, 'a> Dispatcher<'d, 'a> {
             match news {
                 News::Listed { job, mut label, is_job, mut outcome } => {
                     self.make_public(&mut label);
-                    if let Some(Outcome::CannotRun { lacking, skip }) = &mut outcome {
-                        self.make_public(lacking);
-                        self.make_public(skip);
+                    for words in outcome.iter_mut().flat_map(Outcome::published_mut) {
+                        self.make_public(words);
                     }
                     let row = self
                         .recorder
@@ -207,7 +206,10 @@ impl<'d, 'a> Dispatcher<'d, 'a> {
     }
 
     fn end(&mut self, number: usize, ending: JobEnding) -> Result<()> {
-        let (row, outcome) = (self.rows[&number], ending.outcome.clone());
+        let (row, mut outcome) = (self.rows[&number], ending.outcome.clone());
+        for words in outcome.published_mut() {
+            self.make_public(words);
+        }
         self.running.remove(&number);
         let run = self.recorder.run();
         let cut_off = run

@@ -39,8 +39,9 @@ const CACHES: [&str; 15] = [
 /// By these files, beside its registry, each Cargo waits for the others.
 const CARGO_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
 
-/// A copy of a step's `PATH`. Debian resets that for a login shell, and GitHub's machines do not.
-pub const STEP_PATH: &str = "LOCAL_CI_STEP_PATH";
+/// Debian resets `PATH` for a login shell, and GitHub's machines do not. This restores what it started with.
+const PROFILE: &str =
+    r"[ ! -r /proc/$$/environ ] || PATH=$(tr '\0' '\n' </proc/$$/environ | sed -n 's/^PATH=//p')";
 
 /// Where in the home each installer is to put things. Their programs are in `bin` below.
 pub const NPM_PREFIX: &str = ".npm-global";
@@ -156,7 +157,7 @@ impl Homes {
             files::create_parent(&home.join(path))?;
             fs::write(home.join(path), content)?;
         }
-        fs::write(home.join(".profile"), format!("PATH=${{{STEP_PATH}:-$PATH}}\n"))?;
+        fs::write(home.join(".profile"), PROFILE)?;
         for (name, folder) in INSTALLED {
             environment.0.entry(name.into()).or_insert_with(|| home.join(folder).into());
         }

@@ -12,7 +12,6 @@ use crate::model::{Command, Outcome};
 use crate::sys::deadline::Deadline;
 use crate::workflow::answers::Answers;
 use crate::workflow::expression::Course;
-use crate::workflow::home;
 use crate::workflow::root_commands;
 
 /// How GitHub's toolkit fails an action that was given no token.
@@ -120,7 +119,6 @@ impl JobRunner<'_> {
         all.entry("GITHUB_ACTIONS".to_owned()).or_insert_with(|| "true".to_owned());
         let rest = all.get("PATH").unwrap_or(&self.places.search_path);
         let path = self.path.iter().chain([rest]).map(String::as_str).collect::<Vec<_>>().join(":");
-        all.insert(home::STEP_PATH.to_owned(), path.clone());
         all.insert("PATH".to_owned(), path);
         all
     }

@@ -222,9 +222,7 @@ impl Wanted {
 
 impl fmt::Display for Wanted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            crate::text::shorten(&format!("{} {}", self.tool.name, self.version), 40).trim_end(),
-        )
+        f.write_str(format!("{} {}", self.tool.name, self.version).trim_end())
     }
 }
 

@@ -207,13 +207,14 @@ fn a_report_to_a_hosted_service_is_skipped_and_a_job_that_is_only_for_one_is_cou
     steps: [uses: step-security/harden-runner@v2, run: say test, { uses: codecov/codecov-action@v5, with: { token: '${{ secrets.OTHER }}' } }]
   scan: { ON, steps: [uses: actions/checkout@v5, uses: github/codeql-action/init@v4, uses: github/codeql-action/analyze@v4] }
   guarded: { ON, steps: [uses: step-security/harden-runner@v2, uses: actions/checkout@v5] }
-  after: { needs: [scan, guarded], ON, steps: [run: say after] }";
+  gate: { ON, outputs: { go: yes }, steps: [uses: actions/labeler@v5] }
+  after: { needs: [scan, guarded, gate], if: needs.gate.outputs.go, ON, steps: [run: say after] }";
     let (world, app) = with_jobs(json!({}), jobs);
     world
         .run(&["run", "app"])
         .ok()
         .stdout("SKIP    Run codecov/codecov-action@v5 (it only serves Codecov)");
-    assert_eq!(verdict(&world, &app.head()), "success: 3 jobs passed, 1 not run here");
+    assert_eq!(verdict(&world, &app.head()), "success: 4 jobs passed, 1 not run here");
     assert_eq!(said(&world), ["test", "after"]);
     super::run_jobs(&one_job("- uses: actions/labeler@v5")).2.code(1).stdout("error");
 }

@@ -179,7 +179,8 @@ fn a_jobs_status_keeps_its_name_and_holds_no_local_path() {
     ON
     outputs: { all: '${{ steps.it.outputs.all }}' }
     steps: [{ id: it, run: 'echo ::add-mask::postgres; echo "all=[\"$PWD/pkg\"]" >> $GITHUB_OUTPUT' }]
-  each: { needs: postgres, ON, strategy: { matrix: { dir: '${{ fromJSON(needs.postgres.outputs.all) }}' } }, steps: [run: exit 1] }"#;
+  each: { needs: postgres, ON, strategy: { matrix: { dir: '${{ fromJSON(needs.postgres.outputs.all) }}' } }, steps: [run: exit 1] }
+  odd: { ON, steps: [{ uses: actions/setup-node@v5, with: { node-version: '${{ github.workspace }}' } }] }"#;
     let (world, _app) = with_jobs(json!({ "step_statuses": true }), jobs);
     world.run(&["poll"]).ok();
     world.gh.assert_nothing_pending();

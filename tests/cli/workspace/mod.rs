@@ -132,8 +132,12 @@ fn a_workspace_is_private_and_below_no_hidden_folder_unless_the_user_moves_the_s
     let (world, app) = watched(json!({}));
     let is_private = r#"[ "$(stat -c %a ~/local-ci-work)" = 700 ]"#;
     lands_as(&world, &app, "success", &format!("! pwd -P | grep /[.] && {is_private}"));
+    let elsewhere = world.home().join(".elsewhere");
+    std::fs::rename(world.state(), &elsewhere).unwrap();
+    std::os::unix::fs::symlink(elsewhere, world.state()).unwrap();
+    app.land(&[("check.sh", "pwd -P | grep /.elsewhere/app/workspaces/")]);
+    world.run(&["run", "app"]).ok();
     world.set("state", json!("~/.elsewhere"));
-    app.land(&[("check.sh", "pwd | grep /.elsewhere/app/workspaces/")]);
     world.run(&["run", "app"]).ok();
 }
 

@@ -11,14 +11,14 @@ import site
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Callable
 
 PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 PIP = ("pip", "setuptools", "pkg_resources", "_distutils_hack") if sys.version_info < (3, 12) else ("pip",)
 
 
-def link_all(source: Path, to: Path, is_wanted: Callable[[str], bool]) -> None:
+def link_all(source: Path, to: Path, is_wanted: "Callable[[str], bool]") -> None:
     to.mkdir(parents=True, exist_ok=True)
     for name in filter(is_wanted, os.listdir(source) if source.is_dir() else []):
         if not os.path.lexists(to / name):
