@@ -81,7 +81,8 @@ fn round_up(longest: Duration) -> Duration {
 
 fn median(mut durations: Vec<Duration>) -> Duration {
     durations.sort_unstable();
-    durations.get(durations.len() / 2).copied().unwrap_or_default()
+    let at = |place: usize| durations.get(place).copied().unwrap_or_default();
+    (at(durations.len().saturating_sub(1) / 2) + at(durations.len() / 2)) / 2
 }
 
 /// Each step that really ran.
@@ -129,4 +130,19 @@ fn flaky(verdicts: &[RunLine]) -> Vec<Flaky<'_>> {
         Some(Flaky { passed: passed?, failed: failed?, label: text::printable(label).into_owned() })
     });
     both.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_median_of_an_even_count_is_halfway_between_the_middle_two() {
+        for (seconds, expected) in
+            [(&[][..], 0), (&[7], 7), (&[9, 1], 5), (&[9, 1, 2], 2), (&[90, 1, 2, 4], 3)]
+        {
+            let durations = seconds.iter().copied().map(Duration::from_secs).collect();
+            assert_eq!(median(durations), Duration::from_secs(expected), "{seconds:?}");
+        }
+    }
 }
