@@ -10,6 +10,7 @@ use crate::report::narrator::{Detail, Narrator};
 use crate::report::out::{self, BOLD, PLAIN, YELLOW};
 use crate::report::{summary, workflows};
 use crate::setup::add::{Add, Added};
+use crate::setup::authors;
 use crate::setup::cron::Crontab;
 use crate::text;
 
@@ -66,6 +67,14 @@ impl Args {
                 "no check can be seen from here; unless mise has tasks, name one with `local-ci add {slug} --check CMD`"
             );
             out::tell(out::complaint("warning", YELLOW, &advice));
+        }
+        if let Some(problem) = authors::passed_over(&added.config, added.config.repo(&added.name)?)
+        {
+            out::tell(out::complaint(
+                "warning",
+                YELLOW,
+                &format!("{}; {}", problem.cause, problem.fix),
+            ));
         }
         let next = if Crontab::read().is_ok_and(|table| !table.timers().is_empty()) {
             format!("cron checks it at its next poll; `local-ci run {}` does so now", added.name)

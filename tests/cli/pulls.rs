@@ -136,6 +136,27 @@ fn on_a_public_repo_only_listed_authors_are_checked_and_in_doubt_nobody() {
 }
 
 #[test]
+fn add_and_doctor_name_the_authors_who_are_passed_over() {
+    let (world, app) = World::with_app(json!({ "check": "true" }));
+    let both_say = |words: &str| {
+        let added = world.run_in(&app.clone, &["add", "--slug", "owner/app", "--prs"]).ok();
+        [added.stderr, world.run(&["doctor"]).stdout].map(|said| said.contains(words))
+    };
+    assert_eq!(both_say("pr_authors"), [false; 2]);
+    world.gh.set("repo.json", r#"{"private":false}"#);
+    assert_eq!(both_say("no pull request gets a status yet"), [true; 2]);
+    world.gh.open_pulls(&[
+        open(&app, 1, &json!({})),
+        open(&app, 2, &json!({ "author": { "login": "app/renovate", "is_bot": true } })),
+        open(&app, 3, &json!({ "author": { "login": "a-stranger" }, "isCrossRepository": true })),
+    ]);
+    assert_eq!(both_say("pull requests by app/renovate, member get no status"), [true; 2]);
+    world.gh.set("repo.json", r#"{"private":true}"#);
+    assert_eq!(both_say("pull requests by app/renovate get no status"), [true; 2]);
+    assert_eq!(both_say("`pr_authors`"), [true; 2]);
+}
+
+#[test]
 fn a_number_stands_for_a_pull_request_wherever_a_branch_does() {
     let hold = crate::support::HOLD;
     let check = format!(

@@ -24,6 +24,7 @@ use crate::sys::slots::Slot;
 use crate::sys::workers::Workers;
 use crate::sys::{interrupt, lock};
 
+pub use pulls::is_author_allowed;
 pub use turn::Turn;
 
 /// Nothing tells a poll that another process has let go of its slot.

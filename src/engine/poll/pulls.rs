@@ -82,18 +82,26 @@ fn subject_of(pull: &PullRequest, repo: &Repo, refs: &Refs) -> Option<Subject> {
 
 fn objection(pull: &PullRequest, is_public: bool, allowed: &[String]) -> Option<String> {
     let login = &pull.author.login;
-    let is_listed = allowed.iter().any(|name| is_login_of(&pull.author, name));
     if pull.is_cross_repository {
         Some("from a fork".to_owned())
     } else if pull.head_ref_oid.parse::<Sha>().is_err() {
         Some("GitHub names no commit for it".to_owned())
-    } else if is_listed {
+    } else if is_author_allowed(&pull.author, is_public, allowed) {
         None
-    } else if pull.author.is_bot || login.starts_with("app/") {
+    } else if is_bot(&pull.author) {
         Some(format!("by the bot {login}, which is not in pr_authors"))
     } else {
-        is_public.then(|| format!("the repo is public, and {login} is not in pr_authors"))
+        Some(format!("the repo is public, and {login} is not in pr_authors"))
     }
+}
+
+/// `allowed` is the repo's `pr_authors`.
+pub fn is_author_allowed(author: &Author, is_public: bool, allowed: &[String]) -> bool {
+    !(is_public || is_bot(author)) || allowed.iter().any(|name| is_login_of(author, name))
+}
+
+fn is_bot(author: &Author) -> bool {
+    author.is_bot || author.login.starts_with("app/")
 }
 
 /// gh spells a bot `app/NAME`; GitHub's pages spell it `NAME[bot]` or `NAME`.

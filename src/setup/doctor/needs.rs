@@ -13,7 +13,7 @@ use crate::error::Problem;
 use crate::git::merge;
 use crate::github::{GitHub, Rejection, Trouble};
 use crate::model::Outcome;
-use crate::setup::programs;
+use crate::setup::{authors, programs};
 use crate::store::caches::WorkspaceId;
 use crate::store::{RepoStore, Store};
 use crate::sys::{Cmd, files, parallel};
@@ -45,6 +45,9 @@ fn examine_repo(config: &Config, repo: &Repo, (has_git, has_gh): (bool, bool)) -
     let finding = |what: &str, seen| Finding::of(format!("{}: {what}", repo.name()), seen);
     let mut findings = Vec::new();
     findings.extend(has_gh.then(|| finding("GitHub", access(config, repo))));
+    if let Some(problem) = authors::passed_over(config, repo) {
+        findings.push(finding("pull requests", Err(problem.into())).softened());
+    }
     if has_git {
         findings.push(finding("workdir", readiness(&source, &project.records)));
         findings.push(finding("origin", branches(config, repo, &source)));
