@@ -220,6 +220,23 @@ pub fn free_space(path: &Path) -> io::Result<u64> {
     Ok(u64::from(disk.blocks_available()).saturating_mul(disk.fragment_size().into()))
 }
 
+/// Whether `has` holds for any piece of `source`. Each piece repeats the last `overlap` bytes of the one before.
+pub fn any_piece(
+    mut source: impl Read,
+    overlap: usize,
+    has: impl Fn(&[u8]) -> bool,
+) -> io::Result<bool> {
+    const PIECE: u64 = 256 << 10;
+    let mut window = Vec::new();
+    while source.by_ref().take(PIECE).read_to_end(&mut window)? > 0 {
+        if has(&window) {
+            return Ok(true);
+        }
+        window.drain(..window.len().saturating_sub(overlap));
+    }
+    Ok(false)
+}
+
 /// The outcome for one of our own errors.
 pub fn machine_fault(error: &anyhow::Error) -> Outcome {
     let fault = if is_out_of_room(error) { Fault::DiskFull } else { Fault::Machine };

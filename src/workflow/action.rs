@@ -14,6 +14,8 @@ use crate::model::Outcome;
 
 /// GitHub's limit on composite actions within each other.
 pub const MOST_DEPTH: usize = 9;
+/// In one job, with those inside composite actions, which could otherwise multiply without end.
+pub const MOST_STEPS: usize = 10_000;
 
 /// The folder that the path of an action counts from.
 #[derive(Clone)]
@@ -42,13 +44,18 @@ pub enum Runtime {
     Docker,
 }
 
+impl Root {
+    pub fn remote(&self) -> Option<&RemoteRepo> {
+        if let Self::Remote(repo) = self { Some(repo) } else { None }
+    }
+}
+
 impl Action {
     /// It is at `path` below `top`, which holds the files of `root`.
     pub fn load(root: &Root, top: &Path, path: &str) -> Result<Self, Outcome> {
         let parts: PathBuf =
             Path::new(path).components().filter(|it| *it != Component::CurDir).collect();
-        let owner =
-            if let Root::Remote(repo) = root { Path::new(&repo.name) } else { Path::new("") };
+        let owner = Path::new(root.remote().map_or("", |repo| &repo.name));
         let dir: PathBuf = top.join(&parts).components().collect();
         let found = ["action.yml", "action.yaml", "Dockerfile"]
             .into_iter()

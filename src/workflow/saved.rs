@@ -1,7 +1,6 @@
 //! The entries of `actions/cache`, by GitHub's rules for keys and branches.
 
 use std::cmp::Reverse;
-use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -197,21 +196,11 @@ fn prefix(scope: &str, name: &CacheName, bound: Option<&Places>) -> String {
 }
 
 fn mentions(file: &Path, folder: &Path) -> bool {
-    const PIECE: u64 = 256 << 10;
-    let finder = memchr::memmem::Finder::new(folder.as_os_str().as_encoded_bytes());
     if let Ok(target) = file.read_link() {
         return target.starts_with(folder);
     }
-    let (Some(mut source), mut window) =
-        (file.is_file().then(|| std::fs::File::open(file).ok()).flatten(), Vec::new())
-    else {
-        return false;
-    };
-    while source.by_ref().take(PIECE).read_to_end(&mut window).is_ok_and(|length| length > 0) {
-        if finder.find(&window).is_some() {
-            return true;
-        }
-        window.drain(..window.len().saturating_sub(finder.needle().len()));
-    }
-    false
+    let finder = memchr::memmem::Finder::new(folder.as_os_str().as_encoded_bytes());
+    let search =
+        |source| files::any_piece(source, finder.needle().len(), |it| finder.find(it).is_some());
+    file.is_file() && std::fs::File::open(file).and_then(search).unwrap_or(false)
 }

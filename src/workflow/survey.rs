@@ -1,7 +1,7 @@
 //! What a job takes that this machine, the config or local-ci does not have, as far as that can be
 //! seen before it starts. Each step is looked at again when its turn comes.
 
-use super::action::{Action, MOST_DEPTH, Root, Runtime};
+use super::action::{Action, MOST_DEPTH, MOST_STEPS, Root, Runtime};
 use super::advice::Advice;
 use super::expression::{Scope, Value};
 use super::file::{Job, Workflow};
@@ -19,8 +19,6 @@ use crate::text;
 
 /// Steps that run beside others.
 const OVERLAPPING: [&str; 5] = ["background", "wait", "wait-all", "cancel", "parallel"];
-/// Composite actions could otherwise multiply each other's steps without end.
-const MOST_STEPS: usize = 10_000;
 
 pub struct Survey<'a> {
     supplies: &'a Supplies,
@@ -192,7 +190,7 @@ impl<'a> Survey<'a> {
             || scope.without("inputs"),
             |it| scope.with("inputs", Value::of_texts(&it)),
         );
-        let origin = if let Root::Remote(repo) = root { Some(repo) } else { None };
+        let origin = root.remote();
         for step in
             action.steps().iter().filter(|step| condition_at(step, "if", scope) == Ok(Some(true)))
         {

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use self::finder::Finder;
 use crate::config::Secret;
+use crate::sys::files;
 
 pub(super) use forms::is_telling;
 
@@ -80,17 +81,9 @@ impl SecretMask {
     }
 
     /// Whether there is a value anywhere in `source`, however large that is.
-    pub fn finds_in(&self, mut source: impl Read) -> io::Result<bool> {
-        const PIECE: u64 = 256 << 10;
+    pub fn finds_in(&self, source: impl Read) -> io::Result<bool> {
         let Some(finder) = self.finder() else { return Ok(false) };
-        let mut window = Vec::new();
-        while source.by_ref().take(PIECE).read_to_end(&mut window)? > 0 {
-            if finder.find(&window).next().is_some() {
-                return Ok(true);
-            }
-            window.drain(..window.len().saturating_sub(finder.longest));
-        }
-        Ok(false)
+        files::any_piece(source, finder.longest, |piece| finder.find(piece).next().is_some())
     }
 
     pub fn stream(&self) -> MaskedStream {

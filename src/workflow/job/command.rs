@@ -111,10 +111,7 @@ impl JobRunner<'_> {
             }
         }
         for kind in exchange::KINDS {
-            all.insert(
-                format!("GITHUB_{}", kind.to_uppercase()),
-                exchange.path(kind).display().to_string(),
-            );
+            all.insert(exchange::variable(kind), exchange.path(kind).display().to_string());
         }
         all.entry("GITHUB_ACTIONS".to_owned()).or_insert_with(|| "true".to_owned());
         let rest = all.get("PATH").unwrap_or(&self.places.search_path);

@@ -80,7 +80,7 @@ impl Exchange {
     }
 }
 
-fn variable(kind: &str) -> String {
+pub fn variable(kind: &str) -> String {
     format!("GITHUB_{}", kind.to_uppercase())
 }
 

@@ -7,13 +7,10 @@ use super::prepare;
 use super::ready;
 use super::runner::{JobRunner, Prepared, Work};
 use crate::model::Outcome;
-use crate::workflow::action::{Action, Root, Runtime};
+use crate::workflow::action::{Action, MOST_STEPS, Root, Runtime};
 use crate::workflow::expression::{Course, Value};
 use crate::workflow::filling::{condition_at, value_at};
 use crate::workflow::yaml::Node;
-
-/// With those inside composite actions.
-const MOST_STEPS: usize = 10_000;
 
 impl JobRunner<'_> {
     pub fn run_steps(&mut self, frame: &mut Frame, steps: &[Node]) -> Result<()> {
@@ -172,7 +169,7 @@ impl JobRunner<'_> {
 
 /// For the steps of a composite action. They see no secrets, and nothing of the steps around them.
 fn inside_of(step: &Prepared, root: &Root, action: &Action, inputs: &Texts) -> Frame {
-    let origin = if let Root::Remote(repo) = root { Some(repo.clone()) } else { None };
+    let origin = root.remote().cloned();
     let (name, reference) = origin.as_ref().map_or(("", ""), |repo| (&repo.name, &repo.reference));
     let github = step
         .scope

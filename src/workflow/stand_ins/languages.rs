@@ -111,12 +111,7 @@ pub fn set_up_ruby(errand: &mut Errand<'_>) -> Result<(), Stop> {
 }
 
 pub fn wanted_php(inputs: &Inputs, dir: &Path) -> Result<Vec<Wanted>, Stop> {
-    let named = version_files::wanted(&PHP, inputs, dir, &[".php-version", "composer.json"])?;
-    Ok(if named.is_empty() {
-        vec![Wanted { tool: &PHP, version: "latest".to_owned() }]
-    } else {
-        named
-    })
+    version_files::wanted_or_latest(&PHP, inputs, dir, &[".php-version", "composer.json"])
 }
 
 /// Extensions and tools are only looked for, since installing them takes root.

@@ -79,12 +79,7 @@ pub fn set_up_pnpm(errand: &mut Errand<'_>) -> Result<(), Stop> {
 }
 
 pub fn wanted_bun(inputs: &Inputs, dir: &Path) -> Result<Vec<Wanted>, Stop> {
-    let named = version_files::wanted(&BUN, inputs, dir, &["package.json"])?;
-    Ok(if named.is_empty() {
-        vec![Wanted { tool: &BUN, version: "latest".to_owned() }]
-    } else {
-        named
-    })
+    version_files::wanted_or_latest(&BUN, inputs, dir, &["package.json"])
 }
 
 pub fn set_up_bun(errand: &mut Errand<'_>) -> Result<(), Stop> {

@@ -32,6 +32,17 @@ pub fn wanted(
     Ok(versions.into_iter().map(|version| Wanted { tool, version }).collect())
 }
 
+/// The same for an action that takes the newest version if none is named.
+pub fn wanted_or_latest(
+    tool: &'static Tool,
+    inputs: &Inputs,
+    dir: &Path,
+    usual: &[&str],
+) -> Result<Vec<Wanted>, Stop> {
+    let named = wanted(tool, inputs, dir, usual)?;
+    Ok(if named.is_empty() { vec![Wanted { tool, version: "latest".to_owned() }] } else { named })
+}
+
 pub fn required_in(tool: &Tool, dir: &Path, file: &str) -> Result<Vec<String>, Stop> {
     let versions = in_file(tool, &dir.join(file));
     if versions.is_empty() {

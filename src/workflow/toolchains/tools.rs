@@ -96,7 +96,7 @@ impl Tool {
     }
 
     /// Such as `python`, `python3.12` or `php8.3`.
-    pub fn programs_in(&self, folder: &Path) -> Vec<PathBuf> {
+    fn programs_in(&self, folder: &Path) -> Vec<PathBuf> {
         let is_own = |name: &str| {
             let rest = name
                 .strip_prefix(self.name)
